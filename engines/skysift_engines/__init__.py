@@ -1,0 +1,1 @@
+"""Run a network: OpenVINO on the CPU, TensorRT on NVIDIA GPUs."""

@@ -1,0 +1,73 @@
+"""Run the scout on the CPU with OpenVINO."""
+
+import os
+import sys
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from skysift_engines.backend import BackendError
+from skysift_engines.scout import check_layout
+
+# OpenVINO imports its model converter if it can, and the converter reports usage over the network.
+sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
+import openvino as ov  # noqa: E402
+
+# Tiles run side by side, which scales better than threads within one. A 1080p frame has too few for more.
+MOST_STREAMS = 4
+# A network compiled for one shape is faster than one for any shape. A frame needs one for each pyramid level.
+SHAPES_KEPT = 8
+
+
+class OpenVINOBackend:
+    name = "openvino (CPU)"
+
+    def __init__(self, model: Path) -> None:
+        self._core = ov.Core()
+        try:
+            self._model = self._core.read_model(model.read_bytes())
+        except RuntimeError as error:
+            raise BackendError(f"{model} is not an ONNX model that OpenVINO can read") from error
+        ports = [*self._model.inputs, *self._model.outputs]
+        check_layout(
+            model,
+            {port.any_name: [d.get_length() if d.is_static else -1 for d in port.partial_shape] for port in ports},
+        )
+        self._queue = lru_cache(SHAPES_KEPT)(self._compile)
+
+    def run(self, tiles: Sequence[np.ndarray]) -> list[np.ndarray]:
+        cells: dict[int, np.ndarray] = {}
+        queues = [self._queue(tile.shape) for tile in tiles]
+        for number, (tile, queue) in enumerate(zip(tiles, queues, strict=True)):
+            np.copyto(queue[queue.get_idle_request_id()].get_input_tensor().data[0], tile)
+            queue.start_async(userdata=(cells, number))
+        for queue in queues:
+            queue.wait_all()
+        return [cells[number] for number in range(len(tiles))]
+
+    def close(self) -> None:
+        self._queue.cache_clear()
+
+    def _compile(self, shape: tuple[int, ...]) -> ov.AsyncInferQueue:
+        cores = len(os.sched_getaffinity(0))
+        streams = min(cores, MOST_STREAMS)
+        model = self._model.clone()
+        model.reshape([1, *shape])
+        options = {
+            "NUM_STREAMS": streams,
+            "INFERENCE_NUM_THREADS": cores,
+            # The other stages need the same cores.
+            "ENABLE_CPU_PINNING": False,
+            # For the few steps that are not INT8: bf16 would round boxes, and only on some CPUs.
+            "INFERENCE_PRECISION_HINT": "f32",
+        }
+        queue = ov.AsyncInferQueue(self._core.compile_model(model, "CPU", options), streams)
+        queue.set_callback(_keep)
+        return queue
+
+
+def _keep(request: ov.InferRequest, place: tuple[dict[int, np.ndarray], int]) -> None:
+    cells, number = place
+    cells[number] = request.get_output_tensor().data[0].copy()
