@@ -1,0 +1,77 @@
+"""Read a run's stream, with no socket in sight."""
+
+import time
+from collections.abc import Callable, Collection, Iterator
+from typing import overload
+
+import msgspec
+import zmq
+
+from skysift.config import Settings
+from skysift.errors import InputError, SkysiftError
+from skysift.messages import TOPICS, Detections, Health
+
+# A run sends `health` each second, so this much silence means that it is gone or stuck.
+SILENCE_S = 5.0
+
+
+class Silence(SkysiftError, TimeoutError):
+    """Nothing was heard for too long. It does not mean that nobody is there."""
+
+
+class RunFailed(SkysiftError):
+    """The run ended on an error, short of the end of its source."""
+
+
+@overload
+def subscribe(
+    endpoint: str = ..., *, timeout_s: float = ..., on_silence: Callable[[Silence], None] | None = ...
+) -> Iterator[Detections]: ...
+@overload
+def subscribe(
+    endpoint: str = ...,
+    *,
+    topics: Collection[str],
+    timeout_s: float = ...,
+    on_silence: Callable[[Silence], None] | None = ...,
+) -> Iterator[Detections | Health]: ...
+def subscribe(
+    endpoint: str = Settings.publish,
+    *,
+    topics: Collection[str] = ("detections",),
+    timeout_s: float = SILENCE_S,
+    on_silence: Callable[[Silence], None] | None = None,
+) -> Iterator[Detections | Health]:
+    """Yield the messages of `topics` until the run ends.
+
+    Raises `RunFailed` if it ends on an error. After `timeout_s` with no message of any topic it raises `Silence`
+    or, if there is an `on_silence`, hands it to that and goes on waiting.
+    """
+    wanted = {topics} if isinstance(topics, str) else set(topics)
+    if unknown := wanted - TOPICS.keys():
+        raise ValueError(f"unknown topics {sorted(unknown)}: there are {sorted(TOPICS)}")
+    with zmq.Context() as context, context.socket(zmq.SUB) as socket:
+        socket.linger, socket.ipv6 = 0, "[" in endpoint
+        for topic in wanted | {Health.topic}:
+            socket.subscribe(topic)
+        try:
+            socket.connect(endpoint)
+        except zmq.ZMQError as error:
+            raise InputError(f"{endpoint} is not an endpoint like {Settings.publish}") from error
+        heard = time.monotonic()
+        while True:
+            if not socket.poll(round(timeout_s * 1000)):
+                silence = Silence(f"nothing heard from {endpoint} for {time.monotonic() - heard:.0f} s")
+                if on_silence is None:
+                    raise silence
+                on_silence(silence)
+                continue
+            name, body = socket.recv_multipart()
+            heard = time.monotonic()
+            message = msgspec.msgpack.decode(body, type=TOPICS[name.decode()])
+            if message.topic in wanted:
+                yield message
+            if isinstance(message, Health) and message.state == "ended":
+                if message.error:
+                    raise RunFailed(f"the run failed: {message.error}")
+                return

@@ -1,0 +1,34 @@
+"""Every setting of a run, with its default."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from skysift.errors import InputError
+
+BackendChoice = Literal["auto", "tensorrt", "openvino"]
+
+# Twice the largest drone photo. One such frame takes 600 MB.
+MAX_PIXELS = 200_000_000
+# From this score, a detection alone is more likely a person than not.
+LIKELY_SCORE = 0.5
+# From this score, a detection is published, and can keep a track alive.
+FAINT_SCORE = 0.25
+
+
+@dataclass(frozen=True)
+class Settings:
+    source: str
+    name: str = "cam0"
+    publish: str = "tcp://127.0.0.1:5555"
+    model: str = "person"
+    backend: BackendChoice = "auto"
+    # A folder of frames does not say how fast it was filmed.
+    folder_fps: float = 10.0
+    # Frames in the ring at once: one for each stage.
+    slots: int = 4
+
+    def __post_init__(self) -> None:
+        if not self.source:
+            raise InputError("the source's name is empty")
+        if not 0.01 <= self.folder_fps <= 1000:
+            raise InputError(f"--folder-fps must be from 0.01 to 1000, not {self.folder_fps}")

@@ -1,0 +1,140 @@
+"""Every message: first the public stream, then what the stages tell each other."""
+
+from typing import ClassVar, Literal
+
+from msgspec import Struct
+
+Box = tuple[float, float, float, float]  # x, y, w, h in the source's pixels
+Mode = Literal["live", "file", "replay", "demo"]
+
+
+class Detection(Struct):
+    bbox: Box
+    score: float
+    category: str
+
+
+class Position(Struct):
+    lat: float
+    lon: float
+    error_m: float
+
+
+class Track(Struct):
+    id: int
+    bbox: Box
+    score: float
+    category: str
+    position: Position | None
+    position_reason: str | None
+
+
+class Published(Struct, kw_only=True):
+    """The fields of all topics."""
+
+    topic: ClassVar[str]
+    v: Literal[1] = 1
+    source: str
+    run: str
+    mode: Mode
+
+
+class Detections(Published, kw_only=True):
+    """One for each frame."""
+
+    topic = "detections"
+    frame: int
+    time: float
+    size: tuple[int, int]
+    detections: list[Detection]
+    tracks: list[Track]
+
+
+class StageHealth(Struct):
+    pid: int
+    alive: bool
+    step_ms: float | None
+
+
+class Health(Published, kw_only=True):
+    """One each second, and one at the end."""
+
+    topic = "health"
+    time: float
+    state: Literal["starting", "searching", "degraded", "blind", "ended"]
+    warnings: list[str]
+    error: str | None
+    backend: str | None
+    frames: int
+    fps: float | None
+    dropped: int
+    latency_ms: float | None
+    unsearched: float | None
+    stages: dict[str, StageHealth]
+
+
+TOPICS: dict[str, type[Detections | Health]] = {"detections": Detections, "health": Health}
+
+
+class Slot(Struct):
+    """Where a frame's pixels are in the ring."""
+
+    index: int
+    generation: int
+    size: tuple[int, int]
+
+
+class Tile(Struct, frozen=True):
+    """A rectangle in the frame shrunk `shrink` times. It overhangs only where that is smaller than the tile."""
+
+    shrink: int
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+class Frame(Struct, tag=True):
+    """Goes once round the ring, and each stage fills in its part."""
+
+    number: int
+    offset_s: float  # from the source's first frame
+    slot: Slot
+    captured_at: float  # on the monotonic clock
+    expected: int | None  # how many frames the source says that it has
+    step_ms: dict[str, float] = {}
+    motion: list[float] | None = None  # the homography from the frame before, row by row
+    tiles: list[Tile] = []
+    detections: list[Detection] = []
+    tracks: list[Track] = []
+
+
+class End(Struct, tag=True):
+    """Follows the last frame round the ring."""
+
+    frames: int  # in the source, unreadable ones included
+
+
+class Done(Struct, tag=True):
+    """Gives a slot back to capture."""
+
+    slot: int
+
+
+class BackendChosen(Struct, tag=True):
+    name: str
+
+
+class Notice(Struct, tag=True):
+    """A line that a stage logged."""
+
+    level: int
+    text: str
+
+
+class Failure(Struct, tag=True):
+    text: str
+    bad_input: bool
+
+
+RingMessage = Frame | End | Done | BackendChosen | Notice | Failure
