@@ -1,0 +1,1 @@
+"""What makes four stages one program: processes, sockets and the frame ring."""
