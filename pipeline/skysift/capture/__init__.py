@@ -1,0 +1,1 @@
+"""The capture stage: a source to frames."""
