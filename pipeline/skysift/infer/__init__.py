@@ -1,0 +1,1 @@
+"""The infer stage: tiles to detections."""

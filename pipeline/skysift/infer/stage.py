@@ -1,0 +1,18 @@
+"""Infer's process."""
+
+import numpy as np
+
+from skysift.config import FAINT_SCORE
+from skysift.infer.detector import Detector
+from skysift.messages import BackendChosen, Frame
+from skysift.runtime.stage import Stage
+
+
+def main(stage: Stage) -> None:
+    detector = Detector(stage.settings.model, stage.settings.backend, FAINT_SCORE)
+    stage.pass_on(BackendChosen(detector.backend_name))
+
+    def step(frame: Frame, pixels: np.ndarray) -> None:
+        frame.detections = detector.step(pixels, frame.tiles)
+
+    stage.relay(step)

@@ -1,0 +1,1 @@
+"""The tile stage: how the camera moved, and where to look."""

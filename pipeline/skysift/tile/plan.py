@@ -1,0 +1,30 @@
+"""Cover a frame with overlapping tiles, at each level of a pyramid."""
+
+from math import ceil
+
+from skysift.messages import Tile
+from skysift_engines.scout import MAX_SIDE_PX, MIN_SIDE_PX, SIDE_STEP_PX
+
+# The scout knows people up to about 90 px, so these reach about 350.
+SHRINKS = (1, 2, 4)
+# Anyone this long is whole in some tile. Anyone longer is whole, and still large, a level further up.
+OVERLAP_PX = 48
+
+
+def level_size(size: tuple[int, int], shrink: int) -> tuple[int, int]:
+    return ceil(size[0] / shrink), ceil(size[1] / shrink)
+
+
+def plan_tiles(size: tuple[int, int]) -> list[Tile]:
+    tiles = []
+    for shrink in SHRINKS:
+        (lefts, width), (tops, height) = (_spans(length) for length in level_size(size, shrink))
+        tiles += [Tile(shrink, x, y, width, height) for y in tops for x in lefts]
+    return tiles
+
+
+def _spans(length: int) -> tuple[list[int], int]:
+    """The fewest and shortest equal spans that cover `length`: their starts, and their side. None is a sliver."""
+    count = max(ceil((length - OVERLAP_PX) / (MAX_SIDE_PX - OVERLAP_PX)), 1)
+    side = max(ceil((length + (count - 1) * OVERLAP_PX) / count / SIDE_STEP_PX) * SIDE_STEP_PX, MIN_SIDE_PX)
+    return [number * (length - side) // max(count - 1, 1) for number in range(count)], side
