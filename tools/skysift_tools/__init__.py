@@ -1,0 +1,1 @@
+"""The command line, the simulator, training and the benchmark."""

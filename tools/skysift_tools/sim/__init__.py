@@ -1,0 +1,1 @@
+"""Simulated people, ground and flights."""
