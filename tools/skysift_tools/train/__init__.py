@@ -1,0 +1,1 @@
+"""Training the scout. Nothing else imports torch."""

@@ -1,0 +1,155 @@
+"""An endless, seeded supply of labelled training crops: real people, and rendered ones on real ground."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from skysift_tools.sim.render import Sprite, paste
+from skysift_tools.sim.terrain import terrain
+from skysift_tools.train.augment import blotches, degrade, recolour
+from skysift_tools.train.photos import Photo, make_photo, read_cutouts, read_labelled, read_terrain, split
+from skysift_tools.train.sprites import SpriteStock, log_uniform, random_view
+
+CROP_PX = 160
+# Crops round a real person, anywhere in a labelled photo, on empty terrain, and on procedural ground.
+SOURCE_SHARES = np.array([0.34, 0.19, 0.34, 0.13])
+REAL_PERSON_PX = (13, 64)
+# Enlarged further, a small person is only a smear.
+MOST_ENLARGED = 2.2
+PROCEDURAL_GROUNDS = 60
+# Asking for a figure smaller or fainter (in grey levels) than this would teach the scout to report every speck.
+LEAST_RENDERED_PX, LEAST_CONTRAST = 13, 20
+
+
+@dataclass(frozen=True)
+class Corpus:
+    labelled: list[Photo]
+    terrain: list[Photo]
+    cutouts: list[np.ndarray]
+
+
+def read_corpus(labelled: list[Path], empty: Path | None, cutouts: Path | None) -> Corpus:
+    """The training side of each folder's split."""
+    return Corpus(
+        [photo for folder in labelled for photo in split(read_labelled(folder))[0]],
+        split(read_terrain(empty))[0] if empty else [],
+        read_cutouts(cutouts) if cutouts else [],
+    )
+
+
+@dataclass(frozen=True)
+class Crop:
+    pixels: np.ndarray
+    people: np.ndarray  # rows of x, y, w, h, which may reach past the edge
+    dont_care: np.ndarray
+
+
+class Crops:
+    def __init__(self, corpus: Corpus, rng: np.random.Generator) -> None:
+        self._rng = rng
+        self._sprites = SpriteStock(rng, corpus.cutouts)
+        grounds = (terrain(rng, 768, random_view(rng, log_uniform(rng, 14, 50)))[0] for _ in range(PROCEDURAL_GROUNDS))
+        peopled = [photo for photo in corpus.labelled if len(photo.people)]
+        self._sources = [peopled, corpus.labelled, corpus.terrain, [make_photo(g, "", [], []) for g in grounds]]
+        shares = SOURCE_SHARES * [bool(photos) for photos in self._sources]
+        self._shares = shares / shares.sum()
+        # Between a fair share for each person and for each photo: a crowd is many near copies.
+        weights = np.sqrt([len(photo.people) for photo in peopled])
+        self._photo_shares = weights / weights.sum()
+
+    def draw(self) -> Crop:
+        rng = self._rng
+        source = rng.choice(len(self._sources), p=self._shares)
+        photos = self._sources[source]
+        if source == 0:
+            crop = self._round_a_person(photos[rng.choice(len(photos), p=self._photo_shares)])
+        else:
+            crop = self._anywhere(photos[rng.integers(len(photos))])
+        pixels, people, dont_care = crop.pixels, list(crop.people), list(crop.dont_care)
+        if source > 0:
+            pixels = recolour(pixels, rng, 0.4 if len(people) else 1.0)
+            for _ in range(rng.poisson(1.2)):
+                self._add(pixels, people, dont_care, person=False)
+            for _ in range(rng.poisson(1.0 if source == 1 else 1.9)):
+                self._add(pixels, people, dont_care, person=True)
+        if rng.random() < 0.1:
+            shade = blotches(rng, pixels.shape, rng.uniform(14, 70), 0.45) * rng.uniform(0.25, 0.7)
+            pixels = (pixels * (1 - shade)[..., None]).astype(np.uint8)
+        pixels = degrade(recolour(pixels, rng, 0.65 if source == 0 else 0.4), rng)
+        return Crop(pixels, np.array(people).reshape(-1, 4), np.array(dont_care).reshape(-1, 4))
+
+    def _round_a_person(self, photo: Photo) -> Crop:
+        rng = self._rng
+        sizes = photo.people[:, 2:].max(1)
+        # Larger people show more, and can be used at every size.
+        weights = np.clip(sizes, 1, 45)
+        index = rng.choice(len(sizes), p=weights / weights.sum())
+        scale = min(log_uniform(rng, *REAL_PERSON_PX) / max(sizes[index], 1), rng.uniform(1.2, MOST_ENLARGED))
+        centre = photo.people[index, :2] + photo.people[index, 2:] / 2 + rng.uniform(-0.42, 0.42, 2) * CROP_PX / scale
+        turn = rng.random()
+        angle = rng.normal(0, 6) if turn < 0.62 else 90 * rng.integers(4) if turn < 0.78 else rng.uniform(0, 360)
+        return self._cut(photo, centre, scale, float(angle))
+
+    def _anywhere(self, photo: Photo) -> Crop:
+        rng = self._rng
+        upright = len(photo.people) and rng.random() < 0.6
+        centre = rng.random(2) * photo.levels[0].shape[1::-1]
+        return self._cut(photo, centre, log_uniform(rng, 0.3, 1.5), 0 if upright else rng.uniform(0, 360))
+
+    def _cut(self, photo: Photo, centre: np.ndarray, scale: float, angle_deg: float) -> Crop:
+        rng = self._rng
+        stretch = np.exp(rng.normal(0, 0.08))
+        linear = cv2.getRotationMatrix2D((0, 0), angle_deg, scale)[:, :2] * [rng.choice([-1, 1]), stretch]
+        size = np.array(photo.levels[0].shape[1::-1])
+        reach = np.minimum(abs(np.linalg.inv(linear)).sum(1) * CROP_PX / 2, size / 2)
+        shift = CROP_PX / 2 - linear @ np.clip(centre, reach, size - reach)
+
+        level = int(np.clip(np.floor(-np.log2(scale) + 0.35), 0, len(photo.levels) - 1))
+        from_level = linear * 2**level
+        # Boxes measure from a pixel's corner, and OpenCV from its centre.
+        warp = np.column_stack([from_level, shift + from_level.sum(1) / 2 - 0.5])
+        pixels = cv2.warpAffine(photo.levels[level], warp, (CROP_PX, CROP_PX), borderValue=(128, 128, 128))
+
+        def moved(boxes: np.ndarray, power: float) -> np.ndarray:
+            """Power 1 bounds the turned rectangle, and 2 the turned ellipse, which is nearer a person's shape."""
+            sides = (boxes[:, 2:] ** power @ abs(linear.T) ** power) ** (1 / power)
+            corners = (boxes[:, :2] + boxes[:, 2:] / 2) @ linear.T + shift - sides / 2
+            return np.hstack([corners, sides])[((corners < CROP_PX) & (corners + sides > 0)).all(1)]
+
+        return Crop(pixels, moved(photo.people, 2), moved(photo.dont_care, 1))
+
+    def _add(self, pixels: np.ndarray, people: list[np.ndarray], dont_care: list[np.ndarray], person: bool) -> None:
+        """Paste one sprite, lit like the ground there, unless it would hide somebody."""
+        rng = self._rng
+        layers = self._sprites.take(person).layers.copy()
+        sprite = Sprite(layers, (0, 0))
+        box = sprite.box()
+        centre = rng.uniform(4, CROP_PX - 4, 2)
+        if people and person and rng.random() < 0.2:
+            centre = people[-1][:2] + people[-1][2:] / 2 + rng.choice([-1, 1], 2) * rng.uniform(0, 1.1, 2) * box[2:]
+        corner = centre - box[2:] / 2
+        for other in people:
+            shared = np.minimum(corner + box[2:], other[:2] + other[2:]) - np.maximum(corner, other[:2])
+            if np.maximum(shared, 0).prod() > 0.3 * other[2:].prod():
+                return
+
+        x, y = np.clip(centre, 0, CROP_PX - 1).astype(int)
+        ground = np.array(cv2.mean(pixels[max(y - 20, 0) : y + 20, max(x - 20, 0) : x + 20])[:3]) + 4
+        light = np.clip((ground.mean() / 115) ** 0.5, 0.45, 1.25) * 1.12 * np.exp(rng.normal(0, 0.15))
+        tint = (ground / ground.mean()) ** rng.uniform(0, 0.25) * np.exp(rng.normal(0, 0.05, 3))
+        haze = rng.uniform(0, 0.14)
+        layers[..., :3] *= light * tint * (1 - haze)
+        layers[..., :3] += layers[..., 3:4] * (haze * ground).astype(np.float32)
+        if rng.random() < 0.22:
+            cover = blotches(rng, layers.shape, max(box[2:].max() * rng.uniform(0.08, 0.3), 2), rng.uniform(0.15, 0.36))
+            layers *= 1 - cover[..., None]
+        if rng.random() < 0.5:
+            layers[..., :4] = cv2.GaussianBlur(np.ascontiguousarray(layers[..., :4]), (3, 3), rng.uniform(0.4, 0.8))
+        before = pixels.copy()
+        placed = paste(pixels, sprite, *(corner - box[:2]))
+        if person:
+            change = cv2.norm(pixels, before, cv2.NORM_L2) / np.sqrt(3 * layers[..., 3].sum() + 1)
+            plain = placed[2:].max() >= LEAST_RENDERED_PX and change >= LEAST_CONTRAST
+            (people if plain else dont_care).append(placed)
