@@ -1,0 +1,42 @@
+"""`skysift demo`: a simulated flight through the real pipeline."""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from typer import Option
+
+from skysift.config import Settings
+from skysift.messages import Track
+from skysift_tools.cli.options import Backend, Publish
+from skysift_tools.cli.run import search
+from skysift_tools.cli.terminal import log, progress
+
+
+def demo(
+    out: Annotated[Path, Option(metavar="DIR", help="Where to leave the videos and the truth.")] = Path("skysift-demo"),
+    seed: Annotated[int, Option(min=0, help="Each seed is another landscape, with other people.")] = 0,
+    seconds: Annotated[int, Option(min=1, max=3600, help="The flight's length.")] = 20,
+    people: Annotated[int, Option(min=0, max=200, help="How many are in view, on average.")] = 2,
+    publish: Publish = Settings.publish,
+    backend: Backend = Settings.backend,
+) -> None:
+    """Simulate a search flight, find the people in it, and leave an annotated video."""
+    from skysift_tools.sim.flight import Flight, Plan
+    from skysift_tools.sim.score import score_flight
+
+    out.mkdir(parents=True, exist_ok=True)
+    video, annotated = out / "flight.mp4", out / "annotated.mp4"
+    log.info("simulating %d s of flight", seconds)
+    flight, truths = Flight(Plan(seed, seconds=seconds, people_in_view=people)), []
+    with progress("frames") as advance:
+        for truth in flight.film(video):
+            truths.append(truth)
+            advance(len(truths), flight.frames, "simulating")
+    (out / "truth.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(truths))
+
+    tracks: list[list[Track]] = []
+    settings = Settings(str(video), publish=publish, backend=backend)
+    search(settings, "demo", out / "detections.jsonl", annotated, lambda message: tracks.append(message.tracks))
+    score = score_flight(truths, tracks)
+    print(f"Found {score.found} of {score.people} people. False tracks: {score.false_tracks}. See {annotated}")

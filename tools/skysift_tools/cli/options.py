@@ -1,0 +1,34 @@
+"""The flags that several commands share. Their defaults are in `skysift.config`."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from skysift.config import BackendChoice
+from skysift.errors import InputError
+
+Publish = Annotated[
+    str, Option(metavar="ENDPOINT", envvar="SKYSIFT_PUBLISH", help="Where to publish the stream. Port 0 picks one.")
+]
+Model = Annotated[
+    str, Option(metavar="person|FILE.onnx", envvar="SKYSIFT_MODEL", help="The shipped scout, or one that you trained.")
+]
+Backend = Annotated[
+    BackendChoice, Option(envvar="SKYSIFT_BACKEND", help="auto is TensorRT on an NVIDIA GPU, and OpenVINO elsewhere.")
+]
+
+
+def check_output(flag: str, path: Path, others: Iterable[Path]) -> None:
+    """Refuse, before any work, a file that cannot be written or that is one of the command's `others`."""
+    if path.is_dir():
+        raise InputError(f"{flag} {path}: that is a folder")
+    if not path.parent.is_dir():
+        raise InputError(f"{flag} {path}: there is no folder {path.parent}")
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise InputError(f"{flag} {path}: permission denied")
+    for other in others:
+        if path.samefile(other) if path.exists() and other.exists() else path.resolve() == other.resolve():
+            raise InputError(f"{flag} {path}: that would overwrite {other}, which this command also uses")
