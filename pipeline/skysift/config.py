@@ -9,6 +9,8 @@ BackendChoice = Literal["auto", "tensorrt", "openvino"]
 
 # Twice the largest drone photo. One such frame takes 600 MB.
 MAX_PIXELS = 200_000_000
+# The pyramid's levels. The scout knows people up to about 90 px, so these reach about 350.
+SHRINKS = (1, 2, 4)
 # From this score, a detection alone is more likely a person than not.
 LIKELY_SCORE = 0.5
 # From this score, a detection is published, and can keep a track alive.

@@ -36,13 +36,10 @@ class Detector:
         levels = _pyramid(pixels, max(tile.shrink for tile in tiles))
         cells = self._backend.run([_cut(levels[tile.shrink], tile) for tile in tiles])
         floor = self._min_score * CELL_SHARE
-        found, scores = merge(
-            np.concatenate([candidates(c, t, size, floor) for c, t in zip(cells, tiles, strict=True)])
-        )
+        found = np.concatenate([candidates(each, tile, size, floor) for each, tile in zip(cells, tiles, strict=True)])
         return [
-            Detection(boxes.rounded(found[i]), round(float(scores[i]), 3), "person")
-            for i in np.argsort(-scores, kind="stable")
-            if scores[i] >= self._min_score
+            Detection(boxes.rounded(box), round(float(score), 3), "person")
+            for box, score in zip(*merge(found, self._min_score), strict=True)
         ]
 
     def close(self) -> None:

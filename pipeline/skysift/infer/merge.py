@@ -1,8 +1,11 @@
 """Cluster the scout's cells into one box for each person, across tile seams and pyramid levels."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from skysift import boxes
+from skysift.config import SHRINKS
 from skysift.messages import Tile
 from skysift_engines.scout import CELL_PX
 
@@ -15,6 +18,8 @@ SAME_IOU, INSIDE_SHARE = 0.45, 0.75
 # How far the scout's word counts, by a person's longest side in the pixels that it saw.
 TRUST_PX, TRUST = (8, 20, 56, 100), (0.0, 1.0, 1.0, 0.0)
 FUSE = 1.0
+CUT_WEIGHT = 0.6
+VOTE_POWER = 4
 
 
 def candidates(cells: np.ndarray, tile: Tile, size: tuple[int, int], floor: float) -> np.ndarray:
@@ -34,28 +39,48 @@ def candidates(cells: np.ndarray, tile: Tile, size: tuple[int, int], floor: floa
     return found[boxes.areas(found["box"]) > boxes.areas(local) * tile.shrink**2 / 3]
 
 
-def merge(found: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Boxes and scores. The best candidate left gathers those that agree with it, and they vote."""
-    found = found[np.argsort(found["box"][:, 0], kind="stable")]
-    box, score, shrink = np.ascontiguousarray(found["box"]), found["score"], found["shrink"]
-    area, lefts, widest = boxes.areas(box), box[:, 0].copy(), box[:, 2].max(initial=0)
-    sides = box[:, 2:].max(1)
-    rank = score * np.where(found["cut"], 0.6, 1) * (0.7 + 0.3 * np.interp(sides / shrink, TRUST_PX, TRUST))
-    levels = np.array([1, 2, 4])
-    free = np.ones(len(found), bool)
-    merged, scores = [], []
-    for best in np.argsort(-rank, kind="stable").tolist():
-        if not free[best]:
-            continue
-        start, stop = np.searchsorted(lefts, [lefts[best] - widest, lefts[best] + box[best, 2]])
-        near = start + np.flatnonzero(free[start:stop])
-        shared = boxes.shared_areas(box[near], box[best])
-        agree = shared >= SAME_IOU * (area[near] + area[best] - shared)
-        free[near[agree | (shared >= INSIDE_SHARE * np.minimum(area[near], area[best]))]] = False
-        voters = near[agree]
-        weights = rank[voters] ** 4
-        merged.append(weights @ box[voters] / weights.sum())
-        trust = np.interp(merged[-1][2:].max() / levels, TRUST_PX, TRUST) + 1e-3 * (levels == shrink[best])
-        by_level = ((shrink[voters] == levels[:, None]) * score[voters]).max(1)
-        scores.append(FUSE * (trust @ by_level) / trust.sum() + (1 - FUSE) * by_level.max())
-    return np.array(merged).reshape(-1, 4), np.array(scores)
+def merge(found: np.ndarray, min_score: float) -> tuple[np.ndarray, np.ndarray]:
+    """The boxes and scores of the people among `found`, best first."""
+    box, score, shrink = found["box"].astype(float), found["score"], found["shrink"]
+    weight = score * np.where(found["cut"], CUT_WEIGHT, 1)
+    leaders, cluster = _gather(box, np.flatnonzero(score >= min_score), weight, lambda a, b: boxes.ious(a, b) >= SAME_IOU)
+    voting = cluster >= 0
+    box, score, shrink, votes, cluster = (each[voting] for each in (box, score, shrink, weight**VOTE_POWER, cluster))
+
+    merged = np.zeros((len(leaders), 4))
+    np.add.at(merged, cluster, box * (votes / np.bincount(cluster, votes)[cluster])[:, None])
+    # A person shows at every level that suits their size, and a chance pattern of stones at only one.
+    by_level = np.zeros((len(leaders), len(SHRINKS)))
+    np.maximum.at(by_level, (cluster, np.searchsorted(SHRINKS, shrink)), score)
+    trust = np.interp(merged[:, 2:].max(1, keepdims=True) / SHRINKS, TRUST_PX, TRUST) + 1e-3 * by_level
+    scores = FUSE * (trust * by_level).sum(1) / trust.sum(1) + (1 - FUSE) * by_level.max(1)
+
+    # Last, a leg or a half seen past a seam gives way to the whole person.
+    wanted = np.flatnonzero(scores >= min_score)
+    kept, _ = _gather(merged, wanted, scores * np.where(found["cut"][leaders], CUT_WEIGHT, 1), _nested)
+    kept = kept[np.argsort(-scores[kept], kind="stable")]
+    return merged[kept], scores[kept]
+
+
+def _nested(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return boxes.shared_areas(a, b) >= INSIDE_SHARE * np.minimum(boxes.areas(a), boxes.areas(b))
+
+
+def _gather(
+    box: np.ndarray, may_lead: np.ndarray, rank: np.ndarray, belong: Callable[[np.ndarray, np.ndarray], np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The best box still free gathers the free boxes that `belong` with it, and so on.
+
+    Returns the leaders, and each box's cluster or -1. Only boxes in the leader's band of columns are compared.
+    """
+    by_left = np.argsort(box[:, 0], kind="stable")
+    lefts, widest = box[by_left, 0], box[:, 2].max(initial=0)
+    cluster = np.full(len(box), -1)
+    leaders: list[int] = []
+    for best in may_lead[np.argsort(-rank[may_lead], kind="stable")].tolist():
+        if cluster[best] < 0:
+            near = by_left[slice(*lefts.searchsorted([box[best, 0] - widest, box[best, 0] + box[best, 2]]))]
+            near = near[cluster[near] < 0]
+            cluster[near[belong(box[near], box[best])]] = len(leaders)
+            leaders.append(best)
+    return np.array(leaders, int), cluster

@@ -2,11 +2,10 @@
 
 from math import ceil
 
+from skysift.config import SHRINKS
 from skysift.messages import Tile
 from skysift_engines.scout import MAX_SIDE_PX, MIN_SIDE_PX, SIDE_STEP_PX
 
-# The scout knows people up to about 90 px, so these reach about 350.
-SHRINKS = (1, 2, 4)
 # Anyone this long is whole in some tile. Anyone longer is whole, and still large, a level further up.
 OVERLAP_PX = 48
 
