@@ -14,7 +14,7 @@ def train(
     out: Annotated[Path, Option(help="The folder for the checkpoint and the ONNX files.")],
     terrain: Annotated[Path | None, Option(help="Photos with nobody in them, to render people on.")] = None,
     cutouts: Annotated[Path | None, Option(help="Standing people with an alpha channel, to paste.")] = None,
-    steps: Annotated[int, Option(min=1, help="Batches to train on.")] = 45_000,
+    steps: Annotated[int, Option(min=1, help="Batches to train on.")] = 30_000,
     seed: Annotated[int, Option(min=0)] = 0,
     imagenet: Annotated[bool, Option(help="Start from ImageNet layers, which come from huggingface.co.")] = True,
 ) -> None:

@@ -68,7 +68,7 @@ def render(solid: Solid, view: View) -> Sprite:
     layers[..., 4] += 0.25 * _contact(layers.shape[:2], ends[..., :2], radii, world[..., 2], scale)
     _draw_body(layers, solid, ends, radii, camera_from_world @ sun, camera_from_world[:, 2], view)
 
-    small = layers.reshape(height, SUPERSAMPLE, width, SUPERSAMPLE, 5).mean((1, 3))
+    small = cv2.resize(layers, (int(width), int(height)), interpolation=cv2.INTER_AREA)
     return Sprite(small, (-corner[0] / SUPERSAMPLE, -corner[1] / SUPERSAMPLE))
 
 

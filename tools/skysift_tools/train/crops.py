@@ -15,12 +15,12 @@ from skysift_tools.train.sprites import SpriteStock, log_uniform, random_view
 CROP_PX = 160
 # Crops round a real person, anywhere in a labelled photo, on empty terrain, and on procedural ground.
 SOURCE_SHARES = np.array([0.34, 0.19, 0.34, 0.13])
-REAL_PERSON_PX = (13, 64)
+REAL_PERSON_PX = (15, 64)
 # Enlarged further, a small person is only a smear.
 MOST_ENLARGED = 2.2
 PROCEDURAL_GROUNDS = 60
 # Asking for a figure smaller or fainter (in grey levels) than this would teach the scout to report every speck.
-LEAST_RENDERED_PX, LEAST_CONTRAST = 13, 20
+LEAST_RENDERED_PX, LEAST_CONTRAST = 14, 26
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Crops:
             pixels = recolour(pixels, rng, 0.4 if len(people) else 1.0)
             for _ in range(rng.poisson(1.2)):
                 self._add(pixels, people, dont_care, person=False)
-            for _ in range(rng.poisson(1.0 if source == 1 else 1.9)):
+            for _ in range(rng.poisson(1.2 if source == 1 else 2.3)):
                 self._add(pixels, people, dont_care, person=True)
         if rng.random() < 0.1:
             shade = blotches(rng, pixels.shape, rng.uniform(14, 70), 0.45) * rng.uniform(0.25, 0.7)
@@ -127,7 +127,7 @@ class Crops:
         sprite = Sprite(layers, (0, 0))
         box = sprite.box()
         centre = rng.uniform(4, CROP_PX - 4, 2)
-        if people and person and rng.random() < 0.2:
+        if people and person and rng.random() < 0.3:
             centre = people[-1][:2] + people[-1][2:] / 2 + rng.choice([-1, 1], 2) * rng.uniform(0, 1.1, 2) * box[2:]
         corner = centre - box[2:] / 2
         for other in people:

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -14,12 +15,11 @@ from torch.utils.data import DataLoader, IterableDataset
 from skysift_tools.train.crops import Corpus, Crops
 from skysift_tools.train.loss import loss, targets
 from skysift_tools.train.network import Scout
+from skysift_tools.train.optimiser import Optimiser
 
 BATCH = 24
-LEARNING_RATE = 2.5e-3
-# The ImageNet layers know more than our few photos can teach, so they move slowly.
-LOWER_RATE_SHARE = 0.3
-WEIGHT_DECAY = 0.05
+LEARNING_RATE = 1.8e-3
+BOX_WEIGHT = 1.5
 WARM_UP_STEPS = 300
 AVERAGE_DECAY = 0.998
 SAVE_EVERY_STEPS = 500
@@ -47,42 +47,30 @@ def fit(corpus: Corpus, checkpoint: Path, steps: int, seed: int, imagenet: bool)
         scout.load_imagenet()
     scout = scout.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     average = AveragedModel(scout, multi_avg_fn=get_ema_multi_avg_fn(AVERAGE_DECAY), use_buffers=True)
-    optimiser = torch.optim.AdamW(
-        [
-            {
-                "params": [weights],
-                "share": LOWER_RATE_SHARE if name.startswith("lower") else 1,
-                "weight_decay": WEIGHT_DECAY if weights.ndim > 1 else 0,
-            }
-            for name, weights in scout.named_parameters()
-        ],
-        fused=True,
-    )
-    parts = {"scout": scout, "average": average, "optimiser": optimiser}
+    optimiser = Optimiser(scout)
+    parts: dict[str, Any] = {"scout": scout, "average": average, "optimiser": optimiser}
     done = 0
     if checkpoint.exists():
         saved = torch.load(checkpoint)
         done = saved["step"]
         for name, part in parts.items():
-            part.load_state_dict(saved[name])  # type: ignore[attr-defined]
+            part.load_state_dict(saved[name])
 
     batches = DataLoader(_Batches(corpus, [seed, done]), batch_size=None, num_workers=1, prefetch_factor=8)
     for step, (pixels, maps) in zip(range(done + 1, steps + 1), batches, strict=False):
         rate = LEARNING_RATE * min(step / WARM_UP_STEPS, 1) * (0.505 + 0.495 * math.cos(math.pi * step / steps))
-        for group in optimiser.param_groups:
-            group["lr"] = rate * group["share"]
         with torch.autocast("cpu", torch.bfloat16):
             raw = scout(pixels)
         score_loss, box_loss = loss(raw.float(), maps)
-        total = score_loss + box_loss
-        optimiser.zero_grad()
+        total = score_loss + BOX_WEIGHT * box_loss
+        scout.zero_grad()
         total.backward()
         torch.nn.utils.clip_grad_norm_(scout.parameters(), 5)
-        optimiser.step()
+        optimiser.step(rate)
         average.update_parameters(scout)
         if step % SAVE_EVERY_STEPS == 0 or step == steps:
             draft = checkpoint.with_suffix(".part")
-            torch.save({"step": step} | {name: part.state_dict() for name, part in parts.items()}, draft)  # type: ignore[attr-defined]
+            torch.save({"step": step} | {name: part.state_dict() for name, part in parts.items()}, draft)
             draft.replace(checkpoint)
         yield step, total.item()
 

@@ -10,7 +10,7 @@ from skysift_tools.train.crops import CROP_PX, Crop
 from skysift_tools.train.network import boxes
 
 # Longest sides. Outside them a person is another pyramid level's job, and is neither asked for nor punished.
-PERSON_PX = (8, 92)
+PERSON_PX = (10, 92)
 # The share inside the crop from which a person must be found, and under which they must not be.
 SEEN_SHARE, UNSEEN_SHARE = 0.55, 0.15
 # A person covers the cells within this share of their width and height from their centre...
@@ -19,6 +19,8 @@ CORE = 0.22
 LEAST_CORE_PX = 0.72 * CELL_PX
 # A box this good deserves a full score; a worse one, less. So the score also ranks boxes of one person.
 FULL_SCORE_IOU = 0.7
+# Beyond this many in a crop, each person counts for less. A town's crowds would drown out the lone figures.
+CROWD = 4
 
 _CENTRES = (np.arange(CROP_PX // CELL_PX) + 0.5) * CELL_PX
 
@@ -59,6 +61,7 @@ def targets(crop: Crop) -> np.ndarray:
         # A large person counts for more than a small one, but not in step with their area.
         maps[0][own] = max(own.sum(), 1) ** -0.5
         maps[2][own], maps[3][own], maps[4:, own] = dx[own], dy[own], size[:, None]
+    maps[0] *= (CROWD / max(len(crop.people), CROWD)) ** 0.5
     return maps
 
 

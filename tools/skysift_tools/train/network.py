@@ -38,18 +38,19 @@ class Scout(nn.Module):
         self.lower = nn.Sequential(
             _layer(3, 32, 3, 2), _layer(32, 32, 3, 2), _layer(32, 32, 1), _layer(32, 96, 3, 2), _layer(96, 64, 1)
         )
+        self.detail = _layer(64, 64)
         self.context = nn.Sequential(
-            _layer(64, 96, 3, 2), _Residual(96), _Residual(96), _layer(96, 64, 1), nn.Upsample(scale_factor=2)
+            _layer(64, 80, 3, 2), _Residual(80), _Residual(80), _layer(80, 64, 1), nn.Upsample(scale_factor=2)
         )
-        self.head = _layer(64, 64)
-        self.cells = nn.Conv2d(64, 5, 1)
+        self.head = _layer(64, 48)
+        self.cells = nn.Conv2d(48, 5, 1)
         with torch.no_grad():
             self.cells.weight *= 0.1
             self.get_parameter("cells.bias").copy_(torch.tensor([PRIOR_LOGIT, 0, 0, 0, 0]))
 
     def forward(self, pixels: Tensor) -> Tensor:
         """uint8 BGR (N, H, W, 3) to (N, 5, H/8, W/8): the score's logit, and the box as `boxes` reads it."""
-        features = self.lower(((pixels.float() - MID_GREY) / PIXEL_SPREAD).permute(0, 3, 1, 2))
+        features = self.detail(self.lower(((pixels.float() - MID_GREY) / PIXEL_SPREAD).permute(0, 3, 1, 2)))
         return self.cells(self.head(features + self.context(features)))
 
     def load_imagenet(self) -> None:
