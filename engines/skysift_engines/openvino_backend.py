@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -17,8 +18,11 @@ import openvino as ov  # noqa: E402
 
 # Tiles run side by side, which scales better than threads within one. A 1080p frame has too few for more.
 MOST_STREAMS = 4
-# A network compiled for one shape is faster than one for any shape. A frame needs one for each pyramid level.
-SHAPES_KEPT = 8
+# A network compiled for one shape is faster than the one for any shape, and gives the same cells.
+# Compiling takes as long as dozens of tiles, so a shape must first be met in this many calls.
+CALLS_BEFORE_COMPILING = 4
+# A frame has one shape for each pyramid level.
+SHAPES_KEPT = 7
 
 
 class OpenVINOBackend:
@@ -35,13 +39,17 @@ class OpenVINOBackend:
             model,
             {port.any_name: [d.get_length() if d.is_static else -1 for d in port.partial_shape] for port in ports},
         )
+        self._calls: Counter[tuple[int, ...]] = Counter()
         self._queue = lru_cache(SHAPES_KEPT)(self._compile)
 
     def run(self, tiles: Sequence[np.ndarray]) -> list[np.ndarray]:
         cells: dict[int, np.ndarray] = {}
-        queues = [self._queue(tile.shape) for tile in tiles]
+        self._calls.update({tile.shape for tile in tiles})
+        queues = [self._queue(t.shape if self._calls[t.shape] > CALLS_BEFORE_COMPILING else None) for t in tiles]
         for number, (tile, queue) in enumerate(zip(tiles, queues, strict=True)):
-            np.copyto(queue[queue.get_idle_request_id()].get_input_tensor().data[0], tile)
+            pixels = queue[queue.get_idle_request_id()].get_input_tensor()
+            pixels.shape = [1, *tile.shape]
+            np.copyto(pixels.data[0], tile)
             queue.start_async(userdata=(cells, number))
         for queue in queues:
             queue.wait_all()
@@ -50,11 +58,12 @@ class OpenVINOBackend:
     def close(self) -> None:
         self._queue.cache_clear()
 
-    def _compile(self, shape: tuple[int, ...]) -> ov.AsyncInferQueue:
+    def _compile(self, shape: tuple[int, ...] | None) -> ov.AsyncInferQueue:
         cores = len(os.sched_getaffinity(0))
         streams = min(cores, MOST_STREAMS)
         model = self._model.clone()
-        model.reshape([1, *shape])
+        if shape:
+            model.reshape([1, *shape])
         options = {
             "NUM_STREAMS": streams,
             "INFERENCE_NUM_THREADS": cores,
