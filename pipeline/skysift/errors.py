@@ -6,16 +6,16 @@ class SkysiftError(Exception):
 
     exit_status = 1
 
+    @classmethod
+    def about(cls, path: object, error: Exception) -> "SkysiftError":
+        """The path once, then the system's reason."""
+        return cls(f"{path}: {getattr(error, 'strerror', None) or error}")
+
 
 class InputError(SkysiftError):
     """The user's file, flag or address is at fault."""
 
     exit_status = 2
-
-    @classmethod
-    def about(cls, path: object, error: Exception) -> "InputError":
-        """The path once, then the system's reason."""
-        return cls(f"{path}: {getattr(error, 'strerror', None) or error}")
 
 
 def printable(text: str) -> str:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
+import cv2
 import numpy as np
 
 from skysift import boxes
-from skysift.config import SHRINKS
+from skysift.config import FAINT_SCORE, SHRINKS
 from skysift.messages import Tile
 from skysift_engines.scout import CELL_PX
 
@@ -23,8 +24,12 @@ VOTE_POWER = 4
 
 
 def candidates(cells: np.ndarray, tile: Tile, size: tuple[int, int], floor: float) -> np.ndarray:
-    """The boxes of a tile's cells that score `floor` or more, in a frame of `size`."""
-    rows, columns = np.nonzero(cells[0] >= floor)
+    """The boxes of a tile's cells that score `floor` or more, in a frame of `size`.
+
+    Of the faintest cells, which are nearly all of them, only the peaks count.
+    """
+    peaks = cells[0] >= cv2.dilate(cells[0], np.ones((3, 3), np.uint8))
+    rows, columns = np.nonzero((cells[0] >= floor) & (peaks | (cells[0] >= FAINT_SCORE)))
     score, dx, dy, w, h = cells[:, rows, columns]
     local = np.stack([(columns + 0.5) * CELL_PX + dx - w / 2, (rows + 0.5) * CELL_PX + dy - h / 2, w, h], 1)
     corner, sides = np.array([tile.x, tile.y]), np.array([tile.width, tile.height])
@@ -43,7 +48,9 @@ def merge(found: np.ndarray, min_score: float) -> tuple[np.ndarray, np.ndarray]:
     """The boxes and scores of the people among `found`, best first."""
     box, score, shrink = found["box"].astype(float), found["score"], found["shrink"]
     weight = score * np.where(found["cut"], CUT_WEIGHT, 1)
-    leaders, cluster = _gather(box, np.flatnonzero(score >= min_score), weight, lambda a, b: boxes.ious(a, b) >= SAME_IOU)
+    leaders, cluster = _gather(
+        box, np.flatnonzero(score >= min_score), weight, lambda a, b: boxes.ious(a, b) >= SAME_IOU
+    )
     voting = cluster >= 0
     box, score, shrink, votes, cluster = (each[voting] for each in (box, score, shrink, weight**VOTE_POWER, cluster))
 
@@ -74,13 +81,15 @@ def _gather(
     Returns the leaders, and each box's cluster or -1. Only boxes in the leader's band of columns are compared.
     """
     by_left = np.argsort(box[:, 0], kind="stable")
-    lefts, widest = box[by_left, 0], box[:, 2].max(initial=0)
+    lefts, tops, widest = box[by_left, 0], box[by_left, 1], box[:, 2].max(initial=0)
+    bottoms = tops + box[by_left, 3]
     cluster = np.full(len(box), -1)
     leaders: list[int] = []
     for best in may_lead[np.argsort(-rank[may_lead], kind="stable")].tolist():
         if cluster[best] < 0:
-            near = by_left[slice(*lefts.searchsorted([box[best, 0] - widest, box[best, 0] + box[best, 2]]))]
-            near = near[cluster[near] < 0]
-            cluster[near[belong(box[near], box[best])]] = len(leaders)
+            x, y, w, h = box[best].tolist()
+            band = slice(*lefts.searchsorted([x - widest, x + w]))
+            near = by_left[band][(tops[band] < y + h) & (bottoms[band] > y)]
+            cluster[near[(cluster[near] < 0) & belong(box[near], box[best])]] = len(leaders)
             leaders.append(best)
     return np.array(leaders, int), cluster

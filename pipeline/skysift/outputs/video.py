@@ -41,9 +41,10 @@ class VideoWriter:
 
     def _encode(self, frame: av.VideoFrame, fps: Fraction) -> av.VideoStream:
         if self._stream is None:
-            stream = self._stream = self._container.add_stream("h264", fps, self._options)
-            stream.width, stream.height, stream.codec_context.time_base = frame.width, frame.height, TICK_S
+            self._stream = self._container.add_stream("h264", fps, self._options)
+            coder = self._stream.codec_context
+            coder.width, coder.height, coder.time_base = frame.width, frame.height, TICK_S
             # OpenCV converts by BT.601. Untold, players assume BT.709 for large frames.
-            stream.codec_context.colorspace = av.video.reformatter.Colorspace.ITU601
+            coder.colorspace = av.video.reformatter.Colorspace.ITU601
         self._container.mux(self._stream.encode(frame))
         return self._stream

@@ -28,8 +28,6 @@ FAINT_IOU = 0.25
 COVERED_SHARE = 0.7
 LEAST_IN_FRAME = 0.25
 
-_NEVER = 1e6
-
 
 class Tracker:
     def __init__(self) -> None:
@@ -94,17 +92,16 @@ class Tracker:
         overlap = boxes.ious(held, found)
         allowed = np.where(scores >= STARTING_SCORE, distance <= reach, overlap >= FAINT_IOU)
         allowed &= abs(np.log(found_lengths / lengths)) <= np.log(MOST_SIZE_RATIO)
-        cost = np.where(allowed, 2 - overlap + distance - scores + 0.1 * adrift_s[:, None], _NEVER)
+        misfit = 2 - overlap + distance - scores + 0.1 * adrift_s[:, None]
+        # From 0 to 1, the price of no match. It levels off, so one good match is not traded for two poor ones.
+        cost = np.where(allowed, np.tanh(misfit / 2), 1)
 
         matches: dict[int, int] = {}
         confirmed = np.array([target.id is not None for target in self._targets])
         for rows in (np.flatnonzero(confirmed), np.flatnonzero(~confirmed)):
-            # Leaving a target unmatched has a price too, or one good match would be split into two poor ones.
-            chosen = linear_sum_assignment(np.minimum(cost[rows], 2.5 + MOST_REACH))
-            matches |= {
-                rows[row]: column for row, column in zip(*chosen, strict=True) if cost[rows[row], column] < _NEVER
-            }
-            cost[:, list(matches.values())] = _NEVER
+            chosen = linear_sum_assignment(cost[rows])
+            matches |= {rows[row]: column for row, column in zip(*chosen, strict=True) if cost[rows[row], column] < 1}
+            cost[:, list(matches.values())] = 1
         return matches
 
     def _tracks(self) -> list[Track]:

@@ -9,7 +9,6 @@ from typer import Option
 from skysift.config import Settings
 from skysift.messages import Track
 from skysift_tools.cli.options import Backend, Publish
-from skysift_tools.cli.run import search
 from skysift_tools.cli.terminal import log, progress
 
 
@@ -22,6 +21,7 @@ def demo(
     backend: Backend = Settings.backend,
 ) -> None:
     """Simulate a search flight, find the people in it, and leave an annotated video."""
+    from skysift_tools.cli.search import search
     from skysift_tools.sim.flight import Flight, Plan
     from skysift_tools.sim.score import score_flight
 

@@ -23,6 +23,8 @@ Backend = Annotated[
 
 def check_output(flag: str, path: Path, others: Iterable[Path]) -> None:
     """Refuse, before any work, a file that cannot be written or that is one of the command's `others`."""
+    if str(path) == "-":
+        return
     if path.is_dir():
         raise InputError(f"{flag} {path}: that is a folder")
     if not path.parent.is_dir():
