@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from tests.scenes import add_person, lawn
+
+from skysift import boxes
+from skysift.tile.plan import plan_tiles
+
+
+def found_in(detector, pixels):
+    return np.array([d.bbox for d in detector.step(pixels, plan_tiles(pixels.shape[1::-1]))]).reshape(-1, 4)
+
+
+@pytest.mark.parametrize("posture", ["stand", "walk", "sit", "crouch", "lie"])
+@pytest.mark.parametrize("px_per_m", [20, 45, 120])
+def test_one_person_is_one_box_in_any_posture_and_size(detector, posture, px_per_m):
+    pixels = lawn(501, 403)
+    person = add_person(pixels, 260, 190, posture, px_per_m)
+    (box,) = found_in(detector, pixels)
+    assert boxes.ious(box, person) > 0.5
+
+
+@pytest.mark.parametrize("px_per_m", [20, 45, 90])
+def test_a_person_anywhere_on_a_seam_is_one_box(detector, px_per_m):
+    first, second, *_ = plan_tiles((1100, 300))
+    for x in range(second.x - 30, first.width + 30, 9):
+        pixels = lawn(1100, 300)
+        person = add_person(pixels, x, 150, "lie", px_per_m)
+        (box,) = found_in(detector, pixels)
+        assert boxes.ious(box, person) > 0.6
+
+
+def test_two_people_side_by_side_are_two_boxes(detector):
+    pixels = lawn(300, 300)
+    people = np.array([add_person(pixels, x, 150, "stand", 36) for x in (140, 164)])
+    found = found_in(detector, pixels)
+    assert len(found) == 2
+    assert (boxes.ious(people[:, None], found).max(1) > 0.5).all()
+
+
+def test_a_person_in_the_last_corner_of_an_awkward_frame_is_found(detector):
+    pixels = lawn(1025, 1025)
+    person = add_person(pixels, 1005, 1000)
+    (box,) = found_in(detector, pixels)
+    assert boxes.ious(box, person) > 0.5
+
+
+@pytest.mark.parametrize("size", [(1, 1), (31, 17), (1500, 3), (333, 250)])
+@pytest.mark.parametrize("grey", [0, 255])
+def test_a_blank_frame_of_any_size_holds_nobody(detector, size, grey):
+    assert len(found_in(detector, np.full((*size[::-1], 3), grey, np.uint8))) == 0

@@ -1,0 +1,137 @@
+import os
+import subprocess
+import sys
+
+import av
+import msgspec
+import numpy as np
+import pytest
+from tests.command import ANY_PORT, assert_refused, json_lines, skysift
+
+from skysift.messages import Detections
+from skysift.outputs.annotate import TRACK_BGR
+from skysift.runtime.publisher import publisher
+from skysift_tools.sim.score import Score, score_flight
+
+
+@pytest.fixture(scope="module")
+def first_run(clip, tmp_path_factory):
+    out = tmp_path_factory.mktemp("run")
+    done = skysift("run", clip[0], *ANY_PORT, "--jsonl", out / "out.jsonl", "--annotate", out / "out.mp4")
+    assert (done.returncode, done.stdout) == (0, ""), done.stderr
+    return json_lines((out / "out.jsonl").read_text()), out / "out.mp4", done.stderr
+
+
+def test_each_person_gets_one_track(clip, first_run):
+    tracks = [msgspec.convert(message, Detections).tracks for message in first_run[0]]
+    assert score_flight(clip[1], tracks) == Score(people=3, found=3, tracks=3, false_tracks=0)
+
+
+def test_each_frame_gets_a_message_with_the_documented_fields(first_run):
+    messages, _, log = first_run
+    assert [message["frame"] for message in messages] == list(range(50))
+    assert np.diff([message["time"] for message in messages]) == pytest.approx(0.1, abs=1e-4)
+    message = next(message for message in messages if message["tracks"])
+    assert {"v": 1, "source": "cam0", "mode": "file", "size": [640, 480]}.items() <= message.items()
+    assert message["detections"][0].keys() == {"bbox", "score", "category"}
+    assert message["tracks"][0].keys() == {"id", "bbox", "score", "category", "position", "position_reason"}
+    assert message["tracks"][0]["position"] is None
+    assert "searching with openvino" in log
+
+
+def test_the_annotated_video_marks_the_frames_that_have_tracks(first_run):
+    with av.open(first_run[1]) as container:
+        frames = [frame.to_ndarray(format="bgr24").astype(int) for frame in container.decode(video=0)]
+    marked = [(abs(frame - TRACK_BGR).max(2) < 40).sum() > 100 for frame in frames]
+    assert marked == [bool(message["tracks"]) for message in first_run[0]]
+
+
+def test_a_second_run_on_one_core_gives_the_same_messages(clip, first_run):
+    one_core = {min(os.sched_getaffinity(0))}
+    done = skysift("run", clip[0], *ANY_PORT, "--jsonl", "-", preexec_fn=lambda: os.sched_setaffinity(0, one_core))
+    aside = {"time": 0, "run": ""}
+    assert [message | aside for message in json_lines(done.stdout)] == [message | aside for message in first_run[0]]
+
+
+def test_a_cut_video_is_searched_to_where_it_broke(clip, tmp_path):
+    data = clip[0].read_bytes()
+    (tmp_path / "cut.mp4").write_bytes(data[: len(data) // 2])
+    done = skysift("run", tmp_path / "cut.mp4", *ANY_PORT, "--jsonl", "-")
+    assert done.returncode == 0
+    assert f"after frame {json_lines(done.stdout)[-1]['frame']} " in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("missing.mp4", None, "No such file"),
+        ("empty.mp4", b"", "is empty"),
+        ("text.mp4", b"hello\n" * 500, "not a video"),
+        ("notes.txt", b"hello\n" * 500, "not a video"),
+        ("cut.mp4", b"\0\0\0\x10ftypisom\0\0\0\0\0\1\0\0mdat" + bytes(999), "lost its index"),
+        ("photo.jpg", b"junk", "not a picture"),
+        (".", None, "no pictures"),
+        ("two\nlines\udcff.mp4", None, "No such file"),
+    ],
+)
+def test_a_bad_source_is_one_line_and_wipes_no_earlier_output(tmp_path, name, content, cause):
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
+    earlier = tmp_path / "out.jsonl"
+    earlier.write_text("yesterday's")
+    assert_refused(skysift("run", tmp_path / name, *ANY_PORT, "--jsonl", earlier), cause)
+    assert earlier.read_text() == "yesterday's"
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--annotate", "flight.mp4"], "overwrite"),
+        (["--jsonl", "a.mp4", "--annotate", "a.mp4"], "overwrite"),
+        (["--jsonl", "nowhere/out.jsonl"], "no folder"),
+        (["--annotate", "out.gif"], ".mp4"),
+        (["--model", "missing.onnx"], "missing.onnx"),
+        (["--model", "flight.mp4"], "not an ONNX model"),
+        (["--backend", "gpu"], "--backend"),
+        (["--folder-fps", "nan"], "--folder-fps"),
+        (["--jsnol", "x"], "--jsonl"),
+    ],
+)
+def test_a_bad_flag_is_one_line(clip, flags, cause):
+    assert_refused(skysift("run", "flight.mp4", *ANY_PORT, *flags, cwd=clip[0].parent), cause)
+
+
+def test_a_busy_endpoint_from_the_environment_names_the_flag(clip):
+    with publisher("tcp://127.0.0.1:0") as (busy, _):
+        assert_refused(skysift("run", clip[0], env=os.environ | {"SKYSIFT_PUBLISH": busy}), busy, "--publish")
+
+
+def test_a_camera_password_is_not_echoed():
+    done = skysift("run", "rtsp://pilot:secret@127.0.0.1/live", *ANY_PORT)
+    assert_refused(done, "rtsp://")
+    assert "secret" not in done.stderr
+
+
+def test_a_full_disk_is_an_error(clip):
+    done = skysift("run", clip[0], *ANY_PORT, "--jsonl", "/dev/full")
+    assert done.returncode == 1
+    assert "/dev/full: No space left" in done.stderr.splitlines()[-1]
+
+
+def test_a_terminal_gets_a_progress_bar(clip):
+    ours, theirs = os.openpty()
+    command = [sys.executable, "-m", "skysift_tools", "run", clip[0], *ANY_PORT]
+    with subprocess.Popen(command, stderr=theirs, env=os.environ | {"TERM": "xterm", "COLUMNS": "120"}):
+        os.close(theirs)
+        shown = b""
+        while b"done:" not in shown:
+            shown += os.read(ours, 4096)
+    os.close(ours)
+    assert b"50/50" in shown
+
+
+def test_flight_loads_neither_torch_nor_a_library_that_reports_usage(clip):
+    done = skysift("run", clip[0], *ANY_PORT, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
+    assert "openvino" in loaded
+    assert not loaded & {"torch", "openvino_telemetry", "onnxruntime"}
