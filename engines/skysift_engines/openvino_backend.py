@@ -24,14 +24,16 @@ CALLS_BEFORE_COMPILING = 4
 # A frame has one shape for each pyramid level.
 SHAPES_KEPT = 7
 
+# One for the process. Each swaps in a stack for signals, and freeing two out of order makes the next signal a crash.
+_CORE = ov.Core()
+
 
 class OpenVINOBackend:
     name = "openvino (CPU)"
 
     def __init__(self, model: Path) -> None:
-        self._core = ov.Core()
         try:
-            self._model = self._core.read_model(model.read_bytes())
+            self._model = _CORE.read_model(model.read_bytes())
         except RuntimeError as error:
             raise BackendError(f"{model} is not an ONNX model that OpenVINO can read") from error
         ports = [*self._model.inputs, *self._model.outputs]
@@ -72,7 +74,7 @@ class OpenVINOBackend:
             # For the few steps that are not INT8: bf16 would round boxes, and only on some CPUs.
             "INFERENCE_PRECISION_HINT": "f32",
         }
-        queue = ov.AsyncInferQueue(self._core.compile_model(model, "CPU", options), streams)
+        queue = ov.AsyncInferQueue(_CORE.compile_model(model, "CPU", options), streams)
         queue.set_callback(_keep)
         return queue
 

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import onnx
 import pytest
@@ -32,3 +35,19 @@ def test_another_kind_of_network_is_refused_with_its_shapes(tmp_path):
     onnx.save(onnx.parser.parse_model(text), tmp_path / "other.onnx")
     with pytest.raises(BackendError, match=r"not a scout.*\[1, 3, 64, 64\]"):
         OpenVINOBackend(tmp_path / "other.onnx")
+
+
+def test_a_signal_is_survived_after_back_ends_have_come_and_gone():
+    script = """
+import gc, signal, numpy
+from skysift_engines.openvino_backend import OpenVINOBackend
+from skysift_engines.scout import SHIPPED_SCOUT
+backends = [OpenVINOBackend(SHIPPED_SCOUT) for _ in range(2)]
+[backend.run([numpy.zeros((32, 32, 3), "u1")]) for backend in backends]
+while backends:
+    backends.pop(0)
+    gc.collect()
+signal.signal(signal.SIGUSR1, lambda *_: print("handled"))
+signal.raise_signal(signal.SIGUSR1)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script]) == b"handled\n"
