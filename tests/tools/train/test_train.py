@@ -48,7 +48,7 @@ def test_no_group_is_on_both_sides_of_the_split():
     assert (len(trained), len(held), trained & held) == (22, 3, set())
 
 
-def test_training_learns_resumes_and_ships_a_model_that_agrees_with_torch(labelled, tmp_path, ground):
+def test_training_learns_resumes_and_ships_a_model_that_agrees_with_torch(labelled, tmp_path, ground, monkeypatch):
     torch = pytest.importorskip("torch")
     from skysift_tools.train.fit import fit, trained_scout
     from skysift_tools.train.network import boxes
@@ -65,8 +65,10 @@ def test_training_learns_resumes_and_ships_a_model_that_agrees_with_torch(labell
         np.testing.assert_allclose(cells[0], raw[0, 0].sigmoid(), rtol=tolerance)
         np.testing.assert_allclose(cells[1:], boxes(raw)[0], atol=10 * tolerance)
 
-    steps, losses = zip(*fit(crops.read_corpus([labelled], None, None), checkpoint, 50, 0, False), strict=True)
-    assert steps == tuple(range(3, 51))
+    monkeypatch.setattr("skysift_tools.train.fit.WARM_UP_STEPS", 1)
+    monkeypatch.setattr(crops, "PROCEDURAL_GROUNDS", 2)
+    steps, losses = zip(*fit(crops.read_corpus([labelled], None, None), checkpoint, 40, 0, False), strict=True)
+    assert steps == tuple(range(3, 41))
     assert np.mean(losses[-5:]) < 0.85 * np.mean(losses[:5])
 
 

@@ -1,7 +1,9 @@
 """Write a trained scout as ONNX, and quantise it to INT8 in the one form that both back ends take."""
 
+import logging
 import warnings
 from collections.abc import Iterable
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -47,7 +49,11 @@ def ship(checkpoint: Path, corpus: Corpus, folder: Path) -> Path:
     unquantised, quantised = folder / "scout-float.onnx", folder / "scout.onnx"
     export(trained_scout(checkpoint), unquantised)
     crops = Crops(corpus, np.random.default_rng(0))
-    quantise(unquantised, quantised, (crops.draw().pixels for _ in range(CALIBRATION_CROPS)))
+    # The quantiser chatters, and advises a pre-processing step that the export has already done.
+    logging.disable(logging.WARNING)
+    with redirect_stdout(None), ExitStack() as undo:
+        undo.callback(logging.disable, logging.NOTSET)
+        quantise(unquantised, quantised, (crops.draw().pixels for _ in range(CALIBRATION_CROPS)))
     return quantised
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 import cv2
 import msgspec
@@ -23,6 +24,10 @@ class Photo:
     group: str  # photos of one flight are near copies, so they share a side of the split
 
 
+_Place = Annotated[float, msgspec.Meta(ge=-1e6, le=1e6)]
+_Side = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
+
+
 class _Image(msgspec.Struct):
     id: int
     file_name: str
@@ -32,7 +37,7 @@ class _Image(msgspec.Struct):
 class _Annotation(msgspec.Struct):
     image_id: int
     category_id: int
-    bbox: tuple[float, float, float, float]
+    bbox: tuple[_Place, _Place, _Side, _Side]
     iscrowd: int = 0
 
 
@@ -51,10 +56,10 @@ def read_labelled(folder: Path) -> list[Photo]:
     """A folder with images/ and a COCO labels.json, in which `iscrowd` marks a don't-care region."""
     path = folder / "labels.json"
     try:
-        coco = msgspec.json.decode(path.read_text("utf-8-sig"), type=_Coco)
+        coco = msgspec.json.decode(path.read_text("utf-8-sig"), type=_Coco, strict=False)
     except (OSError, ValueError) as error:
         raise InputError.about(path, error) from error
-    person = {category.id for category in coco.categories if category.name.lower() == "person"}
+    person = {category.id for category in coco.categories if category.name.strip().lower() == "person"}
     if not person:
         raise InputError(f'{path}: no category is named "person"')
     boxes: dict[int, tuple[list, list]] = {image.id: ([], []) for image in coco.images}
