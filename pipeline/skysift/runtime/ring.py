@@ -4,6 +4,7 @@ Each slot is an anonymous memory file that the stages inherit. It has no name to
 against /dev/shm, and the kernel frees it with the last process however that ends.
 """
 
+import ctypes
 import mmap
 import os
 import struct
@@ -17,6 +18,7 @@ from skysift.messages import Slot
 _GENERATION = struct.Struct("q")
 # Pixels start on a cache line.
 _HEADER_BYTES = 64
+_CLOSE_ON_EXEC = 1
 
 
 class Ring:
@@ -27,7 +29,12 @@ class Ring:
 
     @classmethod
     def create(cls, slots: int) -> "Ring":
-        return cls([os.memfd_create("skysift-frame") for _ in range(slots)])
+        # Pythons built for old systems, as conda's are, have no os.memfd_create.
+        libc = ctypes.CDLL(None, use_errno=True)
+        files = [libc.memfd_create(b"skysift-frame", _CLOSE_ON_EXEC) for _ in range(slots)]
+        if -1 in files:
+            raise SkysiftError(f"cannot make the frame ring: {os.strerror(ctypes.get_errno())}")
+        return cls(files)
 
     def write(self, index: int, pixels: np.ndarray) -> Slot:
         """Only for a slot that nobody holds. It grows to fit, so frames may change size."""

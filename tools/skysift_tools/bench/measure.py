@@ -3,6 +3,7 @@
 import subprocess
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -41,9 +42,11 @@ def measure(command: Sequence[str | Path], frames: int) -> Timing:
 
 def family_memory_mb(pid: int) -> float:
     """The proportional set size of a process and all below it, which counts each shared page once."""
-    try:
-        own_kb = int(Path(f"/proc/{pid}/smaps_rollup").read_text().partition("Pss:")[2].split()[0])
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    except (ProcessLookupError, FileNotFoundError):
-        return 0
-    return own_kb * 1024 / 1e6 + sum(family_memory_mb(int(child)) for child in children)
+    import psutil
+
+    total = 0
+    # The program may be ending. An earlier sample stands then.
+    with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(pid)
+        total = sum(process.memory_full_info().pss for process in [parent, *parent.children(recursive=True)])
+    return total / 1e6

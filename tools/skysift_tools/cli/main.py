@@ -46,7 +46,7 @@ def main() -> None:
     try:
         sys.exit(typer.main.get_command(app).main(prog_name="skysift", standalone_mode=False))
     except typer.TyperException as error:
-        reason, status = f"{error.format_message()} See --help.", InputError.exit_status  # type: ignore[attr-defined]
+        reason, status = f"{error.format_message()} (see --help)", InputError.exit_status  # type: ignore[attr-defined]
     except SkysiftError as error:
         reason, status = str(error), error.exit_status
     except (BackendError, OSError) as error:
