@@ -29,6 +29,20 @@ def list_folder(folder: Path) -> list[Path]:
         raise InputError.about(folder, error) from error
 
 
+def walk(paths: list[Path]) -> list[Path]:
+    """Every file at or under `paths`, once, whatever links lead to it."""
+    files, seen, waiting = [], set(), paths[::-1]
+    while waiting:
+        path = waiting.pop()
+        if (real := path.resolve()) not in seen:
+            seen.add(real)
+            if path.is_dir():
+                waiting += list_folder(path)[::-1]
+            else:
+                files.append(path)
+    return files
+
+
 def find_images(folder: Path) -> list[Path]:
     images = [path for path in list_folder(folder) if is_image(path)]
     if not images:

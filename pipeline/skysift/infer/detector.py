@@ -18,13 +18,17 @@ from skysift_engines.scout import SHIPPED_SCOUT
 CELL_SHARE = 0.5
 
 
+def model_file(model: str, flag: str = "--model") -> Path:
+    path = SHIPPED_SCOUT if model == "person" else Path(model)
+    if not path.is_file():
+        raise InputError(f"{flag} takes `person` or an ONNX file, and there is no file {model}")
+    return path
+
+
 class Detector:
     def __init__(self, model: str, backend: str, min_score: float) -> None:
-        path = SHIPPED_SCOUT if model == "person" else Path(model)
-        if not path.is_file():
-            raise InputError(f"--model takes `person` or an ONNX file, and there is no file {model}")
         try:
-            self._backend = open_backend(backend, path)
+            self._backend = open_backend(backend, model_file(model))
         except BackendError as error:
             raise InputError(str(error)) from error
         self.backend_name = self._backend.name

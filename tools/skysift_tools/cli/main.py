@@ -24,8 +24,9 @@ LIBRARY_SETTINGS = {
 app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
 for command in (demo.demo, run.run, watch.watch, scan.scan, bench.bench):
     app.command()(command)
-models = typer.Typer(help="Make the detector.")
+models = typer.Typer(help="Make the detector, and measure it.")
 models.command()(model.train)
+models.command("eval")(model.evaluate)
 app.add_typer(models, name="model")
 
 

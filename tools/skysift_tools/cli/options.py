@@ -19,6 +19,12 @@ Model = Annotated[
 Backend = Annotated[
     BackendChoice, Option(envvar="SKYSIFT_BACKEND", help="auto is TensorRT on an NVIDIA GPU, and OpenVINO elsewhere.")
 ]
+MinScore = Annotated[float, Option(envvar="SKYSIFT_MIN_SCORE", help="From 0 to 1.")]
+
+
+def check_score(min_score: float) -> None:
+    if not 0 <= min_score <= 1:
+        raise InputError(f"--min-score must be from 0 to 1, not {min_score}")
 
 
 def check_output(flag: str, path: Path, others: Iterable[Path]) -> None:

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from skysift.config import LIKELY_SCORE, Settings
 from skysift.errors import InputError, printable
-from skysift_tools.cli.options import Backend, Model, check_output
+from skysift_tools.cli.options import Backend, MinScore, Model, check_output, check_score
 from skysift_tools.cli.terminal import log, progress
 
 
@@ -19,7 +19,7 @@ def scan(
     json: Annotated[
         Path | None, Option(metavar="FILE", help="Write the detections as a JSON list. - is standard output.")
     ] = None,
-    min_score: Annotated[float, Option(envvar="SKYSIFT_MIN_SCORE", help="From 0 to 1.")] = LIKELY_SCORE,
+    min_score: MinScore = LIKELY_SCORE,
     model: Model = Settings.model,
     backend: Backend = Settings.backend,
 ) -> None:
@@ -28,8 +28,7 @@ def scan(
     from skysift.infer.detector import Detector
     from skysift.tile.plan import plan_tiles
 
-    if not 0 <= min_score <= 1:
-        raise InputError(f"--min-score must be from 0 to 1, not {min_score}")
+    check_score(min_score)
     photos = _photos(paths)
     if json:
         check_output("--json", json, [*photos, Path(model)])
@@ -63,25 +62,15 @@ def scan(
 
 def _photos(paths: list[Path]) -> list[Path]:
     """Every photo under `paths`, once."""
-    from skysift.capture.images import is_image, list_folder
+    from skysift.capture.images import is_image, walk
 
-    photos: list[Path] = []
-    others: list[Path] = []
-    seen = set()
     for path in paths:
         if not path.exists():
             raise InputError(f"{path}: No such file or directory")
         if not (path.is_dir() or is_image(path)):
             raise InputError(f"{path}: not a photo; `skysift run` searches a video")
-    waiting = paths[::-1]
-    while waiting:
-        path = waiting.pop()
-        if (real := path.resolve()) not in seen:
-            seen.add(real)
-            if path.is_dir():
-                waiting += list_folder(path)[::-1]
-            else:
-                (photos if is_image(path) else others).append(path)
+    files = walk(paths)
+    photos, others = [path for path in files if is_image(path)], [path for path in files if not is_image(path)]
     if not photos:
         raise InputError(f"no photos in {', '.join(map(str, paths))}")
     if others:

@@ -23,7 +23,7 @@ class _Lines(logging.Handler):
 
 def show_logs() -> None:
     logging.getLogger().handlers = [_Lines()]
-    for package in ("skysift", "skysift_engines"):
+    for package in ("skysift", "skysift_engines", "skysift_tools"):
         logging.getLogger(package).setLevel(logging.INFO)
 
 

@@ -1,7 +1,7 @@
 """An endless, seeded supply of labelled training crops: real people, and rendered ones on real ground."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -9,12 +9,12 @@ import numpy as np
 from skysift_tools.sim.render import Sprite, paste
 from skysift_tools.sim.terrain import terrain
 from skysift_tools.train.augment import blotches, degrade, recolour
-from skysift_tools.train.photos import Photo, make_photo, read_cutouts, read_labelled, read_terrain, split
+from skysift_tools.train.photos import Album, Corpus, Photo
 from skysift_tools.train.sprites import SpriteStock, log_uniform, random_view
 
 CROP_PX = 160
 # Crops round a real person, anywhere in a labelled photo, on empty terrain, and on procedural ground.
-SOURCE_SHARES = np.array([0.34, 0.19, 0.34, 0.13])
+SOURCE_SHARES = np.array([0.34, 0.26, 0.3, 0.1])
 REAL_PERSON_PX = (15, 64)
 # Enlarged further, a small person is only a smear.
 MOST_ENLARGED = 2.2
@@ -24,49 +24,56 @@ LEAST_RENDERED_PX, LEAST_CONTRAST = 14, 26
 
 
 @dataclass(frozen=True)
-class Corpus:
-    labelled: list[Photo]
-    terrain: list[Photo]
-    cutouts: list[np.ndarray]
-
-
-def read_corpus(labelled: list[Path], empty: Path | None, cutouts: Path | None) -> Corpus:
-    """The training side of each folder's split."""
-    return Corpus(
-        [photo for folder in labelled for photo in split(read_labelled(folder))[0]],
-        split(read_terrain(empty))[0] if empty else [],
-        read_cutouts(cutouts) if cutouts else [],
-    )
-
-
-@dataclass(frozen=True)
 class Crop:
     pixels: np.ndarray
     people: np.ndarray  # rows of x, y, w, h, which may reach past the edge
     dont_care: np.ndarray
 
 
+def _balanced(albums: list[Album], weigh: Callable[[Photo], float]) -> tuple[list[Photo], np.ndarray]:
+    """The photos and their chances. A folder's share grows only with the cube root of its weight, because a few
+    photos of a new kind of ground teach more than the hundredth street."""
+    photos, chances = [], []
+    for album in albums:
+        weighed = [(photo, weight) for photo in album.photos if (weight := weigh(photo))]
+        total = sum(weight for _, weight in weighed)
+        photos += [photo for photo, _ in weighed]
+        chances += [weight / total * (total * len(album) / len(album.photos)) ** (1 / 3) for _, weight in weighed]
+    return photos, np.array(chances) / sum(chances)
+
+
 class Crops:
     def __init__(self, corpus: Corpus, rng: np.random.Generator) -> None:
-        self._rng = rng
+        self._corpus, self._rng = corpus, rng
         self._sprites = SpriteStock(rng, corpus.cutouts)
         grounds = (terrain(rng, 768, random_view(rng, log_uniform(rng, 14, 50)))[0] for _ in range(PROCEDURAL_GROUNDS))
-        peopled = [photo for photo in corpus.labelled if len(photo.people)]
-        self._sources = [peopled, corpus.labelled, corpus.terrain, [make_photo(g, "", [], []) for g in grounds]]
-        shares = SOURCE_SHARES * [bool(photos) for photos in self._sources]
+        self._grounds = [Photo(ground, np.empty((0, 4)), np.empty((0, 4))) for ground in grounds]
+        self._weigh()
+
+    def turn(self) -> None:
+        """Go on to other photos, in the folders that do not fit in memory."""
+        self._sources.clear()
+        for album in self._corpus.labelled + self._corpus.terrain:
+            album.turn(self._rng)
+        self._weigh()
+
+    def _weigh(self) -> None:
+        self._sources: list[tuple[list[Photo], np.ndarray | None]] = [
+            # Between a fair share for each person and for each photo: a crowd is many near copies.
+            _balanced(self._corpus.labelled, lambda photo: len(photo.people) ** 0.5),
+            _balanced(self._corpus.labelled, lambda photo: photo.levels[0].size),
+            _balanced(self._corpus.terrain, lambda _: 1),
+            (self._grounds, None),
+        ]
+        shares = SOURCE_SHARES * [bool(photos) for photos, _ in self._sources]
         self._shares = shares / shares.sum()
-        # Between a fair share for each person and for each photo: a crowd is many near copies.
-        weights = np.sqrt([len(photo.people) for photo in peopled])
-        self._photo_shares = weights / weights.sum()
 
     def draw(self) -> Crop:
         rng = self._rng
         source = rng.choice(len(self._sources), p=self._shares)
-        photos = self._sources[source]
-        if source == 0:
-            crop = self._round_a_person(photos[rng.choice(len(photos), p=self._photo_shares)])
-        else:
-            crop = self._anywhere(photos[rng.integers(len(photos))])
+        photos, chances = self._sources[source]
+        photo = photos[rng.choice(len(photos), p=chances)]
+        crop = self._anywhere(photo) if source else self._round_a_person(photo)
         pixels, people, dont_care = crop.pixels, list(crop.people), list(crop.dont_care)
         if source > 0:
             pixels = recolour(pixels, rng, 0.4 if len(people) else 1.0)

@@ -13,9 +13,10 @@ from onnxruntime.quantization import CalibrationDataReader, CalibrationMethod, Q
 from torch import Tensor, nn
 
 from skysift_engines.scout import CELL_VALUES, INPUT, OUTPUT
-from skysift_tools.train.crops import Corpus, Crops
+from skysift_tools.train.crops import Crops
 from skysift_tools.train.fit import trained_scout
 from skysift_tools.train.network import PIXEL_SPREAD, Scout, boxes
+from skysift_tools.train.photos import Corpus
 
 # The newest that TensorRT 8.6 reads.
 OPSET = 17

@@ -5,11 +5,6 @@ from torch import Tensor, nn
 
 from skysift_engines.scout import CELL_PX
 
-IMAGENET_WEIGHTS = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
-# That network's layers down to stride 8, in the order of `Scout.lower`: (convolution, batch norm).
-IMAGENET_LAYERS = [("conv_stem", "bn1")] + [
-    (f"blocks.{n}.conv", f"blocks.{n}.bn1") for n in ("0.0", "0.1", "1.0", "1.1")
-]
 # Centred on 128, pixels are whole numbers from -128 to 127, which INT8 holds exactly.
 MID_GREY, PIXEL_SPREAD = 128.0, 58.0
 TYPICAL_SIDE_PX = 20.0
@@ -52,22 +47,6 @@ class Scout(nn.Module):
         """uint8 BGR (N, H, W, 3) to (N, 5, H/8, W/8): the score's logit, and the box as `boxes` reads it."""
         features = self.detail(self.lower(((pixels.float() - MID_GREY) / PIXEL_SPREAD).permute(0, 3, 1, 2)))
         return self.cells(self.head(features + self.context(features)))
-
-    def load_imagenet(self) -> None:
-        from huggingface_hub import hf_hub_download
-        from safetensors.torch import load_file
-
-        weights = load_file(hf_hub_download(IMAGENET_WEIGHTS, "model.safetensors"))
-        weights["conv_stem.weight"] = weights["conv_stem.weight"].flip(1)  # RGB to BGR
-        self.lower.load_state_dict(
-            {
-                f"{layer}.{part}{key.removeprefix(name)}": value
-                for layer, names in enumerate(IMAGENET_LAYERS)
-                for part, name in enumerate(names)
-                for key, value in weights.items()
-                if key.startswith(name + ".")
-            }
-        )
 
 
 def boxes(raw: Tensor) -> Tensor:

@@ -1,0 +1,1 @@
+"""Score a detector on labelled pictures."""
