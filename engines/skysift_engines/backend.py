@@ -13,9 +13,9 @@ class BackendError(Exception):
 class Backend(Protocol):
     @property
     def name(self) -> str:
-        """The library and the device, for the user."""
+        """The library as `--backend` names it, then the device."""
 
-    def run(self, tiles: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """For each uint8 tile (height, width, 3), its cells (5, height / 8, width / 8). See `scout`."""
+    def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """The output for each input. `networks` gives their shapes."""
 
     def close(self) -> None: ...

@@ -4,6 +4,7 @@ import logging
 from pathlib import Path
 
 from skysift_engines.backend import Backend, BackendError
+from skysift_engines.networks import Layout
 
 log = logging.getLogger(__name__)
 
@@ -11,17 +12,17 @@ log = logging.getLogger(__name__)
 NVIDIA_DEVICES = [Path("/dev/nvidiactl"), Path("/dev/nvgpu"), Path("/dev/nvhost-gpu")]
 
 
-def open_backend(choice: str, model: Path) -> Backend:
+def open_backend(choice: str, model: Path, layout: Layout) -> Backend:
     """`choice` is "tensorrt", "openvino" or "auto"."""
     if choice == "tensorrt" or (choice == "auto" and any(device.exists() for device in NVIDIA_DEVICES)):
         from skysift_engines.tensorrt_backend import TensorRTBackend
 
         try:
-            return TensorRTBackend(model)
+            return TensorRTBackend(model, layout)
         except BackendError as error:
             if choice == "tensorrt":
                 raise
             log.warning("searching on the CPU although there is an NVIDIA GPU: %s", error)
     from skysift_engines.openvino_backend import OpenVINOBackend
 
-    return OpenVINOBackend(model)
+    return OpenVINOBackend(model, layout)

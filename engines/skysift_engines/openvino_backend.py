@@ -1,4 +1,4 @@
-"""Run the scout on the CPU with OpenVINO."""
+"""Run a network on the CPU with OpenVINO."""
 
 import os
 import sys
@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from skysift_engines.backend import BackendError
-from skysift_engines.scout import check_layout
+from skysift_engines.networks import Layout
 
 # OpenVINO imports its model converter if it can, and the converter reports usage over the network.
 sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
@@ -31,31 +31,32 @@ _CORE = ov.Core()
 class OpenVINOBackend:
     name = "openvino (CPU)"
 
-    def __init__(self, model: Path) -> None:
+    def __init__(self, model: Path, layout: Layout) -> None:
         try:
             self._model = _CORE.read_model(model.read_bytes())
         except RuntimeError as error:
             raise BackendError(f"{model} is not an ONNX model that OpenVINO can read") from error
         ports = [*self._model.inputs, *self._model.outputs]
-        check_layout(
+        layout.check(
             model,
-            {port.any_name: [d.get_length() if d.is_static else -1 for d in port.partial_shape] for port in ports},
+            {port.any_name: tuple(d.get_length() if d.is_static else -1 for d in port.partial_shape) for port in ports},
         )
-        self._calls: Counter[tuple[int, ...]] = Counter()
+        # A network that has only one shape is compiled for it at once.
+        self._calls = Counter(layout.inputs[:1] * CALLS_BEFORE_COMPILING if len(set(layout.inputs)) == 1 else [])
         self._queue = lru_cache(SHAPES_KEPT)(self._compile)
 
-    def run(self, tiles: Sequence[np.ndarray]) -> list[np.ndarray]:
-        cells: dict[int, np.ndarray] = {}
-        self._calls.update({tile.shape for tile in tiles})
-        queues = [self._queue(t.shape if self._calls[t.shape] > CALLS_BEFORE_COMPILING else None) for t in tiles]
-        for number, (tile, queue) in enumerate(zip(tiles, queues, strict=True)):
-            pixels = queue[queue.get_idle_request_id()].get_input_tensor()
-            pixels.shape = [1, *tile.shape]
-            np.copyto(pixels.data[0], tile)
-            queue.start_async(userdata=(cells, number))
+    def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+        outputs: dict[int, np.ndarray] = {}
+        self._calls.update({each.shape for each in inputs})
+        queues = [self._queue(x.shape if self._calls[x.shape] > CALLS_BEFORE_COMPILING else None) for x in inputs]
+        for number, (pixels, queue) in enumerate(zip(inputs, queues, strict=True)):
+            tensor = queue[queue.get_idle_request_id()].get_input_tensor()
+            tensor.shape = list(pixels.shape)
+            np.copyto(tensor.data, pixels)
+            queue.start_async(userdata=(outputs, number))
         for queue in queues:
             queue.wait_all()
-        return [cells[number] for number in range(len(tiles))]
+        return [outputs[number] for number in range(len(inputs))]
 
     def close(self) -> None:
         self._queue.cache_clear()
@@ -65,7 +66,7 @@ class OpenVINOBackend:
         streams = min(cores, MOST_STREAMS)
         model = self._model.clone()
         if shape:
-            model.reshape([1, *shape])
+            model.reshape(list(shape))
         options = {
             "NUM_STREAMS": streams,
             "INFERENCE_NUM_THREADS": cores,
@@ -80,5 +81,5 @@ class OpenVINOBackend:
 
 
 def _keep(request: ov.InferRequest, place: tuple[dict[int, np.ndarray], int]) -> None:
-    cells, number = place
-    cells[number] = request.get_output_tensor().data[0].copy()
+    outputs, number = place
+    outputs[number] = request.get_output_tensor().data.copy()

@@ -1,26 +1,27 @@
-"""Run the scout on an NVIDIA GPU with TensorRT and pycuda."""
+"""Run a network on an NVIDIA GPU with TensorRT and pycuda."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from math import prod
 from pathlib import Path
 
 import numpy as np
 
 from skysift_engines.backend import BackendError
-from skysift_engines.scout import CELL_PX, CELL_VALUES, INPUT, MAX_SIDE_PX, OUTPUT
+from skysift_engines.networks import INPUT, Layout
 from skysift_engines.tensorrt_engine import load_engine
 
 
 class TensorRTBackend:
     """Use it from the thread that made it: CUDA's context belongs to a thread."""
 
-    def __init__(self, model: Path) -> None:
+    def __init__(self, model: Path, layout: Layout) -> None:
         try:
             import pycuda.driver as cuda
             import tensorrt as trt
         except ImportError as error:
             raise BackendError(f"TensorRT cannot be loaded ({error}); see skysift's `tensorrt` extra") from error
-        self._cuda = cuda
+        self._cuda, self._output = cuda, layout.output
         with self._cuda_errors(), ExitStack() as undo:
             cuda.init()
             device = cuda.Device(0)
@@ -34,14 +35,14 @@ class TensorRTBackend:
 
             self._logger = trt.Logger(trt.Logger.ERROR)
             self._runtime = trt.Runtime(self._logger)
-            self._engine = load_engine(trt, self._logger, self._runtime, model, gpu)
+            self._engine = load_engine(trt, self._logger, self._runtime, model, layout, gpu)
             self._execution = self._engine.create_execution_context()
             _require(self._execution is not None, "make an execution context; the GPU may be out of memory")
 
             self._stream = cuda.Stream()
             self._pinned = {
-                INPUT: cuda.pagelocked_empty(MAX_SIDE_PX**2 * 3, np.uint8),
-                OUTPUT: cuda.pagelocked_empty((MAX_SIDE_PX // CELL_PX) ** 2 * CELL_VALUES, np.float32),
+                INPUT: cuda.pagelocked_empty(prod(layout.inputs[-1]), np.uint8),
+                layout.output: cuda.pagelocked_empty(layout.most_values, np.float32),
             }
             self._on_gpu = {}
             for name, pinned in self._pinned.items():
@@ -50,24 +51,25 @@ class TensorRTBackend:
                 _require(self._execution.set_tensor_address(name, int(memory)), f"bind the tensor {name}")
             self._undo = undo.pop_all()
 
-    def run(self, tiles: Sequence[np.ndarray]) -> list[np.ndarray]:
+    def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         with self._cuda_errors():
-            return [self._run_tile(tile) for tile in tiles]
+            return [self._run_one(pixels) for pixels in inputs]
 
     def close(self) -> None:
         with self._cuda_errors():
             self._undo.close()
 
-    def _run_tile(self, tile: np.ndarray) -> np.ndarray:
-        _require(self._execution.set_input_shape(INPUT, (1, *tile.shape)), f"take a tile of shape {tile.shape}")
-        shape = CELL_VALUES, tile.shape[0] // CELL_PX, tile.shape[1] // CELL_PX
-        pixels, cells = self._pinned[INPUT][: tile.size], self._pinned[OUTPUT][: np.prod(shape)]
-        np.copyto(pixels.reshape(tile.shape), tile)
-        self._cuda.memcpy_htod_async(self._on_gpu[INPUT], pixels, self._stream)
+    def _run_one(self, pixels: np.ndarray) -> np.ndarray:
+        _require(self._execution.set_input_shape(INPUT, pixels.shape), f"take pixels of shape {pixels.shape}")
+        shape = tuple(self._execution.get_tensor_shape(self._output))
+        _require(0 < prod(shape) <= self._pinned[self._output].size, f"fit an output of shape {shape} in its buffer")
+        sent, received = self._pinned[INPUT][: pixels.size], self._pinned[self._output][: prod(shape)]
+        np.copyto(sent.reshape(pixels.shape), pixels)
+        self._cuda.memcpy_htod_async(self._on_gpu[INPUT], sent, self._stream)
         _require(self._execution.execute_async_v3(self._stream.handle), "run the engine")
-        self._cuda.memcpy_dtoh_async(cells, self._on_gpu[OUTPUT], self._stream)
+        self._cuda.memcpy_dtoh_async(received, self._on_gpu[self._output], self._stream)
         self._stream.synchronize()
-        return cells.reshape(shape).copy()
+        return received.reshape(shape).copy()
 
     def _drop_engine(self) -> None:
         """While the context is still current, and in the order that TensorRT demands."""

@@ -8,15 +8,12 @@ from types import ModuleType
 from typing import Any
 
 from skysift_engines.backend import BackendError
-from skysift_engines.scout import INPUT, MAX_SIDE_PX, MIN_SIDE_PX, check_layout
+from skysift_engines.networks import INPUT, Layout
 
 log = logging.getLogger(__name__)
 
-# The least, the commonest (a 1080p frame's) and the largest tile.
-PROFILE = ((1, MIN_SIDE_PX, MIN_SIDE_PX, 3), (1, 576, 992, 3), (1, MAX_SIDE_PX, MAX_SIDE_PX, 3))
 
-
-def build_engine(trt: ModuleType, logger: Any, model: Path) -> bytes:
+def build_engine(trt: ModuleType, logger: Any, model: Path, layout: Layout) -> bytes:
     builder = trt.Builder(logger)
     flags = trt.NetworkDefinitionCreationFlag
     # Precision comes from the file's Q/DQ nodes. TensorRT 8.6 has no strong typing, and needs leave to use INT8.
@@ -27,13 +24,13 @@ def build_engine(trt: ModuleType, logger: Any, model: Path) -> bytes:
         reasons = "; ".join(parser.get_error(i).desc() for i in range(parser.num_errors))
         raise BackendError(f"TensorRT cannot read {model}: {reasons}")
     ports = [*map(network.get_input, range(network.num_inputs)), *map(network.get_output, range(network.num_outputs))]
-    check_layout(model, {port.name: list(port.shape) for port in ports})
+    layout.check(model, {port.name: tuple(port.shape) for port in ports})
 
     config = builder.create_builder_config()
     if not typed:
         config.set_flag(trt.BuilderFlag.INT8)
     profile = builder.create_optimization_profile()
-    profile.set_shape(INPUT, *PROFILE)
+    profile.set_shape(INPUT, *layout.inputs)
     config.add_optimization_profile(profile)
     plan = builder.build_serialized_network(network, config)
     if plan is None:
@@ -41,9 +38,9 @@ def build_engine(trt: ModuleType, logger: Any, model: Path) -> bytes:
     return bytes(plan)
 
 
-def load_engine(trt: ModuleType, logger: Any, runtime: Any, model: Path, gpu: str) -> Any:
+def load_engine(trt: ModuleType, logger: Any, runtime: Any, model: Path, layout: Layout, gpu: str) -> Any:
     """An engine fits one model, one kind of GPU and one TensorRT, so all three name it in the cache."""
-    key = hashlib.sha256(model.read_bytes() + repr((gpu, trt.__name__, trt.__version__, PROFILE)).encode())
+    key = hashlib.sha256(model.read_bytes() + repr((gpu, trt.__name__, trt.__version__, layout.inputs)).encode())
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "skysift" / "engines"
     path = cache / f"{key.hexdigest()[:32]}.engine"
     if path.exists():
@@ -53,7 +50,7 @@ def load_engine(trt: ModuleType, logger: Any, runtime: Any, model: Path, gpu: st
         log.warning("the cached engine %s does not load, so it is built again", path)
 
     log.info("building a TensorRT engine for %s, which can take minutes and happens once", gpu)
-    plan = build_engine(trt, logger, model)
+    plan = build_engine(trt, logger, model, layout)
     engine = runtime.deserialize_cuda_engine(plan)
     if engine is None:
         raise BackendError(f"TensorRT built an engine that it cannot load on {gpu}")

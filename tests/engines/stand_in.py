@@ -3,15 +3,16 @@
 Like a GPU, it does nothing until its stream is waited for, and then works in order on whatever the buffers hold.
 """
 
+from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
 import tensorrt_rtx
+from tests.engines.models import MODELS
 from tests.engines.signatures import like
 
+from skysift_engines.networks import INPUT, SHIPPED
 from skysift_engines.openvino_backend import OpenVINOBackend
-from skysift_engines.scout import INPUT, OUTPUT, SHIPPED_SCOUT
-from skysift_engines.tensorrt_engine import PROFILE
 
 try:
     import pycuda.driver as real_cuda
@@ -28,6 +29,7 @@ class CudaError(Exception):
 class Gpu:
     def __init__(self):
         self.name = "Stand-in"
+        self.model = SHIPPED["person"]  # what its engines compute
         self.failing = set()  # the names of calls that fail
         self.contexts = 0
         self.memory = {}  # by address
@@ -130,25 +132,30 @@ def cuda_module(gpu):
 
 def tensorrt_module(gpu):
     real = like(tensorrt_rtx)
-    network, bound = OpenVINOBackend(SHIPPED_SCOUT), {}
+    network, bound = cache(lambda model: OpenVINOBackend(model, MODELS[model])), {}
 
     @real
     class IExecutionContext:
         def set_tensor_address(self, name, memory):
             bound[name] = memory
-            return gpu.works("set_tensor_address") and name in (INPUT, OUTPUT)
+            return gpu.works("set_tensor_address") and name in (INPUT, MODELS[gpu.model].output)
 
         def set_input_shape(self, name, shape):
             self._shape = shape
-            return name == INPUT and all(a <= n <= b for a, n, b in zip(PROFILE[0], shape, PROFILE[2], strict=True))
+            least, _, most = MODELS[gpu.model].inputs
+            return name == INPUT and all(a <= n <= b for a, n, b in zip(least, shape, most, strict=True))
+
+        def get_tensor_shape(self, name):
+            assert name == MODELS[gpu.model].output
+            return tensorrt_rtx.Dims(network(gpu.model).run([np.zeros(self._shape, np.uint8)])[0].shape)
 
         def execute_async_v3(self, stream_handle):
             assert stream_handle == STREAM_HANDLE
             shape = self._shape
 
             def execute():
-                (cells,) = network.run(gpu.memory[bound[INPUT]][: np.prod(shape)].reshape(shape))
-                gpu.memory[bound[OUTPUT]][: cells.nbytes] = cells.reshape(-1).view(np.uint8)
+                (cells,) = network(gpu.model).run([gpu.memory[bound[INPUT]][: np.prod(shape)].reshape(shape)])
+                gpu.memory[bound[MODELS[gpu.model].output]][: cells.nbytes] = cells.reshape(-1).view(np.uint8)
 
             gpu.queue.append(execute)
             return gpu.works("execute_async_v3")

@@ -1,75 +1,61 @@
 """Find the people in a frame's tiles."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from skysift import boxes
 from skysift.errors import InputError
-from skysift.infer.merge import candidates, merge
+from skysift.infer.merge import distinct, propose
+from skysift.infer.pyramid import Pyramid
+from skysift.infer.verify import CANDIDATE_SCORE, verify, weighed
 from skysift.messages import Detection, Tile
 from skysift_engines.backend import BackendError
 from skysift_engines.choice import open_backend
-from skysift_engines.scout import SHIPPED_SCOUT
+from skysift_engines.networks import SCOUT, SHIPPED, VERIFIER, verifier_beside
 
-# Cells that score this share of the least wanted score still help to place a box and to score it.
-CELL_SHARE = 0.5
+# The networks were trained on far more people than any search holds.
+PRIOR_LOG_ODDS = -0.75
 
 
-def model_file(model: str, flag: str = "--model") -> Path:
-    path = SHIPPED_SCOUT if model == "person" else Path(model)
-    if not path.is_file():
-        raise InputError(f"{flag} takes `person` or an ONNX file, and there is no file {model}")
-    return path
+def model_files(model: str, flag: str = "--model") -> tuple[Path, Path | None]:
+    """The scout, and its verifier if it has one."""
+    scout = SHIPPED.get(model, Path(model))
+    if not scout.is_file():
+        raise InputError(f"{flag} takes {', '.join(SHIPPED)} or an ONNX file, and there is no file {model}")
+    verifier = verifier_beside(scout)
+    return scout, verifier if verifier.exists() else None
 
 
 class Detector:
     def __init__(self, model: str, backend: str, min_score: float) -> None:
+        scout, verifier = model_files(model)
         try:
-            self._backend = open_backend(backend, model_file(model))
+            with ExitStack() as opened:
+                self._scout = opened.enter_context(closing(open_backend(backend, scout, SCOUT)))
+                self._verifier = None
+                if verifier:
+                    chosen = self._scout.name.split()[0]
+                    self._verifier = opened.enter_context(closing(open_backend(chosen, verifier, VERIFIER)))
+                self._opened = opened.pop_all()
         except BackendError as error:
             raise InputError(str(error)) from error
-        self.backend_name = self._backend.name
+        self.backend_name = self._scout.name
         self._min_score = min_score
 
     def step(self, pixels: np.ndarray, tiles: Sequence[Tile]) -> list[Detection]:
         """The detections in the frame's own pixels, best first."""
-        size = pixels.shape[1], pixels.shape[0]
-        levels = _pyramid(pixels, max(tile.shrink for tile in tiles))
-        cells = self._backend.run([_cut(levels[tile.shrink], tile) for tile in tiles])
-        floor = self._min_score * CELL_SHARE
-        found = np.concatenate([candidates(each, tile, size, floor) for each, tile in zip(cells, tiles, strict=True)])
+        pyramid = Pyramid(pixels)
+        found = propose(self._scout, pyramid, tiles, min(self._min_score, CANDIDATE_SCORE))
+        if self._verifier:
+            found = verify(self._verifier, pyramid, found)
+        found["score"] = weighed(found["score"], PRIOR_LOG_ODDS)
         return [
-            Detection(boxes.rounded(box), round(float(score), 3), "person")
-            for box, score in zip(*merge(found, self._min_score), strict=True)
+            Detection(boxes.rounded(each["box"]), round(float(each["score"]), 3), "person")
+            for each in distinct(found[found["score"] >= self._min_score])
         ]
 
     def close(self) -> None:
-        self._backend.close()
-
-
-def _pyramid(pixels: np.ndarray, top: int) -> dict[int, np.ndarray]:
-    levels, shrink = {1: pixels}, 1
-    while shrink < top:
-        height, width = pixels.shape[:2]
-        # An exact half is much the fastest resize, and keeps boxes exact.
-        pixels = cv2.resize(
-            _padded(pixels, width + width % 2, height + height % 2), None, None, 0.5, 0.5, cv2.INTER_AREA
-        )
-        shrink *= 2
-        levels[shrink] = pixels
-    return levels
-
-
-def _cut(level: np.ndarray, tile: Tile) -> np.ndarray:
-    return _padded(level[tile.y : tile.y + tile.height, tile.x : tile.x + tile.width], tile.width, tile.height)
-
-
-def _padded(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
-    below, right = height - pixels.shape[0], width - pixels.shape[1]
-    if below or right:
-        # Mid-grey is what the scout's own padding stands for.
-        return cv2.copyMakeBorder(pixels, 0, below, 0, right, cv2.BORDER_CONSTANT, value=(128, 128, 128))
-    return pixels
+        self._opened.close()

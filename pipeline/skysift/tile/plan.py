@@ -4,7 +4,7 @@ from math import ceil
 
 from skysift.config import SHRINKS
 from skysift.messages import Tile
-from skysift_engines.scout import MAX_SIDE_PX, MIN_SIDE_PX, SIDE_STEP_PX
+from skysift_engines.networks import MAX_SIDE_PX, MIN_SIDE_PX, SIDE_STEP_PX
 
 # Anyone this long is whole in some tile. Anyone longer is whole, and still large, a level further up.
 OVERLAP_PX = 48

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from skysift.config import SHRINKS
 from skysift.tile.plan import OVERLAP_PX, level_size, plan_tiles
-from skysift_engines.scout import MAX_SIDE_PX, MIN_SIDE_PX, SIDE_STEP_PX
+from skysift_engines.networks import MAX_SIDE_PX, MIN_SIDE_PX, SIDE_STEP_PX
 
 
 @given(st.integers(1, 15_000), st.integers(1, 15_000))
