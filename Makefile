@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PEER := .venv-peer
 
-.PHONY: demo test lint bench install
+.PHONY: demo test lint bench install person-model thermal-model
 
 install: .venv/.installed
 
@@ -22,6 +22,22 @@ lint: .venv/.installed-dev
 bench: .venv/.installed $(PEER)/.installed
 	$(BIN)/skysift bench --peer $(PEER)/bin/python $(ARGS)
 
+# Rebuild a shipped model in runs/. DATA holds the folders that the model card names.
+DATA ?= ../shared/data/train
+TRAIN = $(BIN)/skysift model train --terrain $(DATA)/terrain --cutouts $(DATA)/cutouts
+
+person-model: .venv/.installed-train runs/heridal
+	$(TRAIN) $(DATA)/visdrone $(DATA)/seadronessee runs/heridal --out runs/person \
+		--from imagenet --steps 30000 --verifier-steps 8000
+
+thermal-model: .venv/.installed-train
+	$(TRAIN) $(DATA)/hit-uav --out runs/thermal --thermal --from person --steps 5000
+
+runs/heridal:
+	mkdir -p $@
+	ln -s $(abspath $(DATA)/heridal-unlabelled) $@/images
+	ln -s ../../labels/heridal.json $@/labels.json
+
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -e .
@@ -29,6 +45,10 @@ bench: .venv/.installed $(PEER)/.installed
 
 .venv/.installed-dev: .venv/.installed
 	$(BIN)/pip install -q -e '.[dev]'
+	touch $@
+
+.venv/.installed-train: .venv/.installed
+	$(BIN)/pip install -q -e '.[train]'
 	touch $@
 
 # Ultralytics is AGPL, so it is kept out of skysift's own environment.

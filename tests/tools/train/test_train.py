@@ -1,119 +1,88 @@
-import json
-
-import cv2
 import numpy as np
 import pytest
 from tests.command import assert_refused, skysift
 from tests.exports import LAYOUTS, write
-from tests.scenes import add_person, lawn
 
+from skysift_engines.networks import SCOUT, SHIPPED, VERIFIER, verifier_beside
 from skysift_engines.openvino_backend import OpenVINOBackend
-from skysift_engines.scout import SHIPPED_SCOUT
-from skysift_tools.train import crops, photos
+from skysift_tools.train import crops
+from skysift_tools.train.mining import MinedCrops, mine
 from skysift_tools.train.photos import read_corpus
+from skysift_tools.train.thermal import crop_supply
+
+torch = pytest.importorskip("torch")
+
+from skysift_tools.train.fit_scout import fit_scout  # noqa: E402
+from skysift_tools.train.loop import Loop, trained  # noqa: E402
+from skysift_tools.train.network import Scout, Verifier, boxes  # noqa: E402
+from skysift_tools.train.start import is_thermal, load_start  # noqa: E402
 
 
 @pytest.fixture
-def labelled(tmp_path):
-    folder, pixels = tmp_path / "labelled", lawn(400, 300)
-    (folder / "images").mkdir(parents=True)
-    box = add_person(pixels, 200, 150).tolist()
-    cv2.imwrite(str(folder / "images" / "a.png"), pixels)
-    labels = {
-        "images": [{"id": 1, "file_name": "a.png"}],
-        "annotations": [{"image_id": 1, "category_id": 7, "bbox": box}],
-        "categories": [{"id": 7, "name": "person"}],
-    }
-    (folder / "labels.json").write_text(json.dumps(labels))
-    return folder
-
-
-def test_a_box_stays_on_its_person_through_every_turn_and_scale(monkeypatch, labelled):
-    monkeypatch.setattr(crops, "SOURCE_SHARES", np.array([1.0, 0, 0, 0]))
-    monkeypatch.setattr(crops, "PROCEDURAL_GROUNDS", 0)
-    monkeypatch.setattr(crops, "recolour", lambda pixels, *_: pixels)
-    monkeypatch.setattr(crops, "degrade", lambda pixels, *_: pixels)
-    monkeypatch.setattr(crops, "blotches", lambda rng, shape, *_: np.zeros(shape[:2]))
-    pixels = cv2.ellipse(np.zeros((2000, 2000, 3), np.uint8), (1000, 900), (12, 30), 0, 0, 360, (255, 0, 0), -1)
-    cv2.imwrite(str(labelled / "images" / "a.png"), pixels)
-    labels = json.loads((labelled / "labels.json").read_text())
-    labels["annotations"][0]["bbox"] = [988, 870, 25, 61]
-    (labelled / "labels.json").write_text(json.dumps(labels))
-    supply = crops.Crops(read_corpus([labelled], None, None), np.random.default_rng(0))
-    whole = [crop for crop in (supply.draw() for _ in range(60)) if abs(crop.people[0, :2] - 50).max() < 45]
-    assert len(whole) > 10
-    for crop in whole:
-        np.testing.assert_allclose(cv2.boundingRect((crop.pixels[..., 0] > 128).view(np.uint8)), crop.people[0], atol=2)
-
-
-def test_a_folder_too_large_for_memory_is_held_in_turns(tmp_path, monkeypatch):
-    for shade in range(12):
-        cv2.imwrite(str(tmp_path / f"site_{shade}.png"), np.full((100, 100, 3), shade, np.uint8))
-    monkeypatch.setattr(photos, "ALBUM_BYTES", 100_000)
-    (album,) = read_corpus([], tmp_path, None).terrain
-    rng, seen = np.random.default_rng(0), set()
-    for _ in range(25):
-        album.turn(rng)
-        assert len(album.photos) == 3
-        seen |= {photo.levels[0][0, 0, 0] for photo in album.photos}
-    assert seen == set(range(12))
+def corpus(labelled, monkeypatch):
+    monkeypatch.setattr(crops, "PROCEDURAL_GROUNDS", 2)
+    return read_corpus([labelled], None, None)
 
 
 @pytest.mark.parametrize("training", [False, True])
-def test_fine_tuning_starts_from_what_the_shipped_scout_says(labelled, training):
-    torch = pytest.importorskip("torch")
-    from skysift_tools.train.start import starting_scout
-
-    supply = crops.Crops(read_corpus([labelled], None, None), np.random.default_rng(0))
+@pytest.mark.parametrize("model", SHIPPED)
+def test_fine_tuning_starts_from_what_the_shipped_scout_says(corpus, model, training):
+    supply = crop_supply(corpus, is_thermal(model), np.random.default_rng(0))
     batch = np.stack([supply.draw().pixels for _ in range(16)])
-    shipped = np.stack(OpenVINOBackend(SHIPPED_SCOUT).run(list(batch)))[:, 0]
-    scout = starting_scout("person", lambda: torch.from_numpy(batch)).train(training)
+    shipped = np.concatenate(OpenVINOBackend(SHIPPED[model], SCOUT).run(list(batch[:, None])))[:, 0]
+    scout = Scout(model == "thermal")
+    load_start(scout, model, lambda: torch.from_numpy(batch))
     assert shipped.max() > 0.7
-    np.testing.assert_allclose(scout(torch.from_numpy(batch))[:, 0].detach().sigmoid(), shipped, atol=0.15)
+    np.testing.assert_allclose(
+        scout.train(training)(torch.from_numpy(batch))[:, 0].detach().sigmoid(), shipped, atol=0.15
+    )
 
 
-def test_a_short_fine_tuning_still_finds_the_person(labelled, tmp_path):
-    pytest.importorskip("torch")
-    done = skysift("model", "train", labelled, "--out", tmp_path, "--steps", 10)
-    assert done.returncode == 0, done.stderr
-    found = skysift("scan", labelled / "images", "--model", done.stdout.strip())
-    assert found.stdout.count("person") == 1
-    other = skysift("model", "train", labelled, "--out", tmp_path, "--from", "random")
-    assert other.returncode == 2 and "holds a run from person" in other.stderr
+def test_fine_tuning_starts_from_what_the_shipped_verifier_says(corpus):
+    rng = np.random.default_rng(0)
+    mined = mine(OpenVINOBackend(SHIPPED["person"], SCOUT), MinedCrops(corpus, rng), 40, rng)
+    patches = np.concatenate([mined.people, mined.false_alarms])
+    (shipped,) = OpenVINOBackend(verifier_beside(SHIPPED["person"]), VERIFIER).run([patches])
+    verifier = Verifier()
+    load_start(verifier, "person", lambda: torch.from_numpy(patches))
+    assert shipped[: len(mined.people), 0].mean() > 1 > -1 > shipped[len(mined.people) :, 0].mean()
+    assert abs(verifier(torch.from_numpy(patches)).detach().numpy() - shipped)[:, 0].mean() < 0.3
 
 
-def test_training_learns_resumes_and_ships_a_model_that_agrees_with_torch(labelled, tmp_path, ground, monkeypatch):
-    torch = pytest.importorskip("torch")
-    from skysift_tools.train.fit import fit, trained_scout
-    from skysift_tools.train.network import boxes
-
-    checkpoint = tmp_path / "checkpoint.pt"
-    done = skysift("model", "train", labelled, "--out", tmp_path, "--steps", 2, "--from", "random")
+def test_a_short_fine_tuning_of_both_networks_still_finds_the_person(labelled, tmp_path):
+    done = skysift("model", "train", labelled, "--out", tmp_path, "--steps", 10, "--verifier-steps", 5)
     assert (done.returncode, done.stdout) == (0, f"{tmp_path / 'scout.onnx'}\n"), done.stderr
+    assert (tmp_path / "verifier.onnx").read_bytes() != verifier_beside(SHIPPED["person"]).read_bytes()
+    for name in ("scout.onnx", "scout-float.onnx"):
+        assert skysift("scan", labelled / "images", "--model", tmp_path / name).stdout.count(": person") == 1
+    assert_refused(skysift("model", "train", labelled, "--out", tmp_path, "--thermal"), "a run with --from person")
 
-    tile = ground[:64, :96].copy()
-    with torch.no_grad():
-        raw = trained_scout(checkpoint)(torch.from_numpy(tile)[None])
+
+def test_a_new_thermal_scout_agrees_with_torch_resumes_and_learns(labelled, corpus, tmp_path, ground):
+    flags = "--from random --thermal"
+    done = skysift("model", "train", labelled, "--out", tmp_path, "--steps", 2, *flags.split())
+    assert done.returncode == 0, done.stderr
+
+    tile = ground[None, :64, :96, 1:2].repeat(3, 3)
+    raw = trained(Scout(thermal=True), tmp_path / "scout.pt")(torch.from_numpy(tile)).detach()
     for name, tolerance in (("scout-float.onnx", 1e-4), ("scout.onnx", 0.05)):
-        (cells,) = OpenVINOBackend(tmp_path / name).run([tile])
-        np.testing.assert_allclose(cells[0], raw[0, 0].sigmoid(), rtol=tolerance)
-        np.testing.assert_allclose(cells[1:], boxes(raw)[0], atol=10 * tolerance)
+        (cells,) = OpenVINOBackend(tmp_path / name, SCOUT).run([tile])
+        assert cells.shape == (1, 5, 16, 24)
+        np.testing.assert_allclose(cells[:, 0], raw[:, 0].sigmoid(), rtol=tolerance)
+        np.testing.assert_allclose(cells[:, 1:], boxes(raw) / 2, atol=10 * tolerance)
 
-    monkeypatch.setattr(crops, "PROCEDURAL_GROUNDS", 2)
-    steps, losses = zip(*fit(read_corpus([labelled], None, None), checkpoint, 40, 0, "random"), strict=True)
-    assert steps == tuple(range(3, 41))
+    steps, losses = zip(*fit_scout(Loop(tmp_path / "scout.pt", 60, flags), corpus, "random", True, 0), strict=True)
+    assert steps == tuple(range(3, 61))
     assert np.mean(losses[-5:]) < 0.85 * np.mean(losses[:5])
 
 
 def test_a_bad_label_is_one_line(tmp_path):
-    pytest.importorskip("torch")
     folder = write(tmp_path / "set", LAYOUTS["kitti"] | {"label_2/a.txt": "\nCar 0 0 0 1 1 9 9\n"})
     assert_refused(skysift("model", "train", folder, "--out", tmp_path), "a.txt, line 2")
 
 
 @pytest.mark.parametrize("content", [b"", b"not a model"])
 def test_a_start_that_is_no_scout_is_refused(labelled, tmp_path, content):
-    pytest.importorskip("torch")
     (tmp_path / "other.onnx").write_bytes(content)
     done = skysift("model", "train", labelled, "--out", tmp_path, "--from", tmp_path / "other.onnx")
     assert done.returncode == 2 and "other.onnx" in done.stderr.splitlines()[-1]

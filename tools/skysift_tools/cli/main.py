@@ -10,7 +10,8 @@ import typer
 from skysift.config import MAX_PIXELS
 from skysift.errors import InputError, SkysiftError
 from skysift_engines.backend import BackendError
-from skysift_tools.cli import bench, demo, model, run, scan, watch
+from skysift_tools.cli import bench, demo, run, scan, watch
+from skysift_tools.cli.model import baseline, evaluate, train
 from skysift_tools.cli.terminal import log, show_logs
 
 # Libraries read these as they load, here and in every child process.
@@ -25,8 +26,9 @@ app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings=
 for command in (demo.demo, run.run, watch.watch, scan.scan, bench.bench):
     app.command()(command)
 models = typer.Typer(help="Make the detector, and measure it.")
-models.command()(model.train)
-models.command("eval")(model.evaluate)
+models.command()(train.train)
+models.command("eval")(evaluate.evaluate)
+models.command()(baseline.baseline)
 app.add_typer(models, name="model")
 
 

@@ -14,7 +14,12 @@ Publish = Annotated[
     str, Option(metavar="ENDPOINT", envvar="SKYSIFT_PUBLISH", help="Where to publish the stream. Port 0 picks one.")
 ]
 Model = Annotated[
-    str, Option(metavar="person|FILE.onnx", envvar="SKYSIFT_MODEL", help="The shipped scout, or one that you trained.")
+    str,
+    Option(
+        metavar="person|thermal|FILE.onnx",
+        envvar="SKYSIFT_MODEL",
+        help="The scout for daylight, the one for thermal video, or your own.",
+    ),
 ]
 Backend = Annotated[
     BackendChoice, Option(envvar="SKYSIFT_BACKEND", help="auto is TensorRT on an NVIDIA GPU, and OpenVINO elsewhere.")

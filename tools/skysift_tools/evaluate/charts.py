@@ -54,7 +54,7 @@ def draw_mistakes(verdicts: list[Verdict], min_score: float, path: Path) -> None
     figure.supxlabel("Labels are green, and detections magenta.")
     cells = defaultdict(list)
     kinds = {"False alarms, surest first": false, "Missed people, plainest first": missed}
-    for part, (title, mistakes) in zip(figure.subfigures(2), kinds.items(), strict=True):
+    for part, (title, mistakes) in zip(figure.subfigures(2, squeeze=False).flat, kinds.items(), strict=True):
         part.suptitle(f"{title}: {len(mistakes)} in all")
         worst = heapq.nlargest(ROWS * COLUMNS, mistakes, key=lambda mistake: mistake[0])
         for place, (_, number, box, score) in enumerate(worst, 1):

@@ -13,11 +13,6 @@ from skysift_tools.train.photos import Album, Corpus, Photo
 from skysift_tools.train.sprites import SpriteStock, log_uniform, random_view
 
 CROP_PX = 160
-# Crops round a real person, anywhere in a labelled photo, on empty terrain, and on procedural ground.
-SOURCE_SHARES = np.array([0.34, 0.26, 0.3, 0.1])
-REAL_PERSON_PX = (15, 64)
-# Enlarged further, a small person is only a smear.
-MOST_ENLARGED = 2.2
 PROCEDURAL_GROUNDS = 60
 # Asking for a figure smaller or fainter (in grey levels) than this would teach the scout to report every speck.
 LEAST_RENDERED_PX, LEAST_CONTRAST = 14, 26
@@ -43,19 +38,35 @@ def _balanced(albums: list[Album], weigh: Callable[[Photo], float]) -> tuple[lis
 
 
 class Crops:
-    def __init__(self, corpus: Corpus, rng: np.random.Generator) -> None:
-        self._corpus, self._rng = corpus, rng
+    """Crops in daylight colour."""
+
+    # Crops round a real person, anywhere in a labelled photo, on empty terrain, and on procedural ground.
+    SOURCE_SHARES = (0.34, 0.26, 0.3, 0.1)
+    # Shrunk further, a person seen from above is a speck like any stone. The largest teach that a part is no person.
+    REAL_PERSON_PX = (21, 115)
+    # The most that a real person is enlarged lies in this range. Any further, a small one is only a smear.
+    MOST_ENLARGED = (1.0, 2.0)
+    GROUND_SCALES = (0.3, 1.5)
+    INTERPOLATION = cv2.INTER_LINEAR
+
+    def __init__(self, corpus: Corpus, rng: np.random.Generator, side_px: int = CROP_PX) -> None:
+        self._corpus, self._rng, self._side = corpus, rng, side_px
         self._sprites = SpriteStock(rng, corpus.cutouts)
-        grounds = (terrain(rng, 768, random_view(rng, log_uniform(rng, 14, 50)))[0] for _ in range(PROCEDURAL_GROUNDS))
-        self._grounds = [Photo(ground, np.empty((0, 4)), np.empty((0, 4))) for ground in grounds]
+        self._grounds = [self._new_ground() for _ in range(PROCEDURAL_GROUNDS)]
         self._weigh()
 
     def turn(self) -> None:
-        """Go on to other photos, in the folders that do not fit in memory."""
+        """Go on to some new ground, and to other photos in the folders that do not fit in memory."""
         self._sources.clear()
+        renewed = len(self._grounds) // 4
+        self._grounds = self._grounds[renewed:] + [self._new_ground() for _ in range(renewed)]
         for album in self._corpus.labelled + self._corpus.terrain:
             album.turn(self._rng)
         self._weigh()
+
+    def _new_ground(self) -> Photo:
+        ground = terrain(self._rng, 768, random_view(self._rng, log_uniform(self._rng, 14, 50)))[0]
+        return Photo(cv2.GaussianBlur(ground, (3, 3), self._rng.uniform(0.3, 0.8)), np.empty((0, 4)), np.empty((0, 4)))
 
     def _weigh(self) -> None:
         self._sources: list[tuple[list[Photo], np.ndarray | None]] = [
@@ -65,7 +76,7 @@ class Crops:
             _balanced(self._corpus.terrain, lambda _: 1),
             (self._grounds, None),
         ]
-        shares = SOURCE_SHARES * [bool(photos) for photos, _ in self._sources]
+        shares = np.array(self.SOURCE_SHARES) * [bool(photos) for photos, _ in self._sources]
         self._shares = shares / shares.sum()
 
     def draw(self) -> Crop:
@@ -76,16 +87,33 @@ class Crops:
         crop = self._anywhere(photo) if source else self._round_a_person(photo)
         pixels, people, dont_care = crop.pixels, list(crop.people), list(crop.dont_care)
         if source > 0:
-            pixels = recolour(pixels, rng, 0.4 if len(people) else 1.0)
+            pixels = self._vary_ground(pixels, peopled=bool(people))
             for _ in range(rng.poisson(1.2)):
                 self._add(pixels, people, dont_care, person=False)
             for _ in range(rng.poisson(1.2 if source == 1 else 2.3)):
                 self._add(pixels, people, dont_care, person=True)
+        pixels = self._film(pixels, real=source == 0)
+        return Crop(pixels, np.array(people).reshape(-1, 4), np.array(dont_care).reshape(-1, 4))
+
+    def _vary_ground(self, pixels: np.ndarray, peopled: bool) -> np.ndarray:
+        return recolour(pixels, self._rng, 0.4 if peopled else 1.0)
+
+    def _light(self, layers: np.ndarray, ground: np.ndarray, person: bool) -> None:
+        """Fit a sprite to ground of that colour."""
+        rng = self._rng
+        light = np.clip((ground.mean() / 115) ** 0.5, 0.45, 1.25) * 1.12 * np.exp(rng.normal(0, 0.15))
+        tint = (ground / ground.mean()) ** rng.uniform(0, 0.25) * np.exp(rng.normal(0, 0.05, 3))
+        haze = rng.uniform(0, 0.14)
+        layers[..., :3] *= light * tint * (1 - haze)
+        layers[..., :3] += layers[..., 3:4] * (haze * ground).astype(np.float32)
+
+    def _film(self, pixels: np.ndarray, real: bool) -> np.ndarray:
+        """The scene as some camera gives it. A `real` one has not been varied yet."""
+        rng = self._rng
         if rng.random() < 0.1:
             shade = blotches(rng, pixels.shape, rng.uniform(14, 70), 0.45) * rng.uniform(0.25, 0.7)
             pixels = (pixels * (1 - shade)[..., None]).astype(np.uint8)
-        pixels = degrade(recolour(pixels, rng, 0.65 if source == 0 else 0.4), rng)
-        return Crop(pixels, np.array(people).reshape(-1, 4), np.array(dont_care).reshape(-1, 4))
+        return degrade(recolour(pixels, rng, 0.65 if real else 0.4), rng)
 
     def _round_a_person(self, photo: Photo) -> Crop:
         rng = self._rng
@@ -93,8 +121,10 @@ class Crops:
         # Larger people show more, and can be used at every size.
         weights = np.clip(sizes, 1, 45)
         index = rng.choice(len(sizes), p=weights / weights.sum())
-        scale = min(log_uniform(rng, *REAL_PERSON_PX) / max(sizes[index], 1), rng.uniform(1.2, MOST_ENLARGED))
-        centre = photo.people[index, :2] + photo.people[index, 2:] / 2 + rng.uniform(-0.42, 0.42, 2) * CROP_PX / scale
+        scale = min(log_uniform(rng, *self.REAL_PERSON_PX) / max(sizes[index], 1), rng.uniform(*self.MOST_ENLARGED))
+        centre = (
+            photo.people[index, :2] + photo.people[index, 2:] / 2 + rng.uniform(-0.42, 0.42, 2) * self._side / scale
+        )
         turn = rng.random()
         angle = rng.normal(0, 6) if turn < 0.62 else 90 * rng.integers(4) if turn < 0.78 else rng.uniform(0, 360)
         return self._cut(photo, centre, scale, float(angle))
@@ -103,27 +133,29 @@ class Crops:
         rng = self._rng
         upright = len(photo.people) and rng.random() < 0.6
         centre = rng.random(2) * photo.levels[0].shape[1::-1]
-        return self._cut(photo, centre, log_uniform(rng, 0.3, 1.5), 0 if upright else rng.uniform(0, 360))
+        return self._cut(photo, centre, log_uniform(rng, *self.GROUND_SCALES), 0 if upright else rng.uniform(0, 360))
 
     def _cut(self, photo: Photo, centre: np.ndarray, scale: float, angle_deg: float) -> Crop:
         rng = self._rng
         stretch = np.exp(rng.normal(0, 0.08))
         linear = cv2.getRotationMatrix2D((0, 0), angle_deg, scale)[:, :2] * [rng.choice([-1, 1]), stretch]
         size = np.array(photo.levels[0].shape[1::-1])
-        reach = np.minimum(abs(np.linalg.inv(linear)).sum(1) * CROP_PX / 2, size / 2)
-        shift = CROP_PX / 2 - linear @ np.clip(centre, reach, size - reach)
+        reach = np.minimum(abs(np.linalg.inv(linear)).sum(1) * self._side / 2, size / 2)
+        shift = self._side / 2 - linear @ np.clip(centre, reach, size - reach)
 
         level = int(np.clip(np.floor(-np.log2(scale) + 0.35), 0, len(photo.levels) - 1))
         from_level = linear * 2**level
         # Boxes measure from a pixel's corner, and OpenCV from its centre.
         warp = np.column_stack([from_level, shift + from_level.sum(1) / 2 - 0.5])
-        pixels = cv2.warpAffine(photo.levels[level], warp, (CROP_PX, CROP_PX), borderValue=(128, 128, 128))
+        pixels = cv2.warpAffine(
+            photo.levels[level], warp, (self._side, self._side), flags=self.INTERPOLATION, borderValue=(128, 128, 128)
+        )
 
         def moved(boxes: np.ndarray, power: float) -> np.ndarray:
             """Power 1 bounds the turned rectangle, and 2 the turned ellipse, which is nearer a person's shape."""
             sides = (boxes[:, 2:] ** power @ abs(linear.T) ** power) ** (1 / power)
             corners = (boxes[:, :2] + boxes[:, 2:] / 2) @ linear.T + shift - sides / 2
-            return np.hstack([corners, sides])[((corners < CROP_PX) & (corners + sides > 0)).all(1)]
+            return np.hstack([corners, sides])[((corners < self._side) & (corners + sides > 0)).all(1)]
 
         return Crop(pixels, moved(photo.people, 2), moved(photo.dont_care, 1))
 
@@ -133,7 +165,7 @@ class Crops:
         layers = self._sprites.take(person).layers.copy()
         sprite = Sprite(layers, (0, 0))
         box = sprite.box()
-        centre = rng.uniform(4, CROP_PX - 4, 2)
+        centre = rng.uniform(4, self._side - 4, 2)
         if people and person and rng.random() < 0.3:
             centre = people[-1][:2] + people[-1][2:] / 2 + rng.choice([-1, 1], 2) * rng.uniform(0, 1.1, 2) * box[2:]
         corner = centre - box[2:] / 2
@@ -142,13 +174,9 @@ class Crops:
             if np.maximum(shared, 0).prod() > 0.3 * other[2:].prod():
                 return
 
-        x, y = np.clip(centre, 0, CROP_PX - 1).astype(int)
+        x, y = np.clip(centre, 0, self._side - 1).astype(int)
         ground = np.array(cv2.mean(pixels[max(y - 20, 0) : y + 20, max(x - 20, 0) : x + 20])[:3]) + 4
-        light = np.clip((ground.mean() / 115) ** 0.5, 0.45, 1.25) * 1.12 * np.exp(rng.normal(0, 0.15))
-        tint = (ground / ground.mean()) ** rng.uniform(0, 0.25) * np.exp(rng.normal(0, 0.05, 3))
-        haze = rng.uniform(0, 0.14)
-        layers[..., :3] *= light * tint * (1 - haze)
-        layers[..., :3] += layers[..., 3:4] * (haze * ground).astype(np.float32)
+        self._light(layers, ground, person)
         if rng.random() < 0.22:
             cover = blotches(rng, layers.shape, max(box[2:].max() * rng.uniform(0.08, 0.3), 2), rng.uniform(0.15, 0.36))
             layers *= 1 - cover[..., None]

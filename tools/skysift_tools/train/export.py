@@ -1,9 +1,10 @@
-"""Write a trained scout as ONNX, and quantise it to INT8 in the one form that both back ends take."""
+"""Write a trained network as ONNX, and quantise it to INT8 in the one form that both back ends take."""
 
 import logging
 import warnings
 from collections.abc import Iterable
 from contextlib import ExitStack, redirect_stdout
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,13 @@ import torch
 from onnxruntime.quantization import CalibrationDataReader, CalibrationMethod, QuantType, quantize_static
 from torch import Tensor, nn
 
-from skysift_engines.scout import CELL_VALUES, INPUT, OUTPUT
-from skysift_tools.train.crops import Crops
-from skysift_tools.train.fit import trained_scout
-from skysift_tools.train.network import PIXEL_SPREAD, Scout, boxes
+from skysift_engines.choice import open_backend
+from skysift_engines.networks import INPUT, SCOUT, VERIFIER, Layout, verifier_beside
+from skysift_tools.train.augment import GREY_FROM_BGR
+from skysift_tools.train.mining import MinedCrops, mine
+from skysift_tools.train.network import PIXEL_SPREAD, Scout, Verifier, boxes
 from skysift_tools.train.photos import Corpus
+from skysift_tools.train.thermal import THERMAL_SCALE, crop_supply
 
 # The newest that TensorRT 8.6 reads.
 OPSET = 17
@@ -26,56 +29,70 @@ CALIBRATION_CROPS = 200
 
 
 class _Deployed(nn.Module):
-    """The scout from raw pixels to scores and boxes, as `skysift_engines.scout` describes it."""
+    """The scout from raw pixels to scores and boxes, as `skysift_engines.networks` describes it."""
 
     def __init__(self, scout: Scout) -> None:
         super().__init__()
-        self.scout = scout
+        self.scout = scout = deepcopy(scout)
+        if scout.thermal:
+            # It has only seen grey. This makes it read any palette by its brightness.
+            kernel = scout.get_parameter("lower.0.0.weight").data
+            kernel.copy_(kernel.sum(1, keepdim=True) * torch.tensor(GREY_FROM_BGR)[:, None, None])
 
     def forward(self, pixels: Tensor) -> Tensor:
         raw = self.scout(pixels)
-        return torch.cat([raw[:, :1].sigmoid(), boxes(raw)], 1)
+        return torch.cat([raw[:, :1].sigmoid(), boxes(raw) * THERMAL_SCALE if self.scout.thermal else boxes(raw)], 1)
 
 
 class _Calibration(CalibrationDataReader):
     def __init__(self, crops: Iterable[np.ndarray]) -> None:
-        self._feeds = ({INPUT: crop[None]} for crop in crops)
+        self._feeds = ({INPUT: crop} for crop in crops)
 
     def get_next(self) -> dict[str, np.ndarray] | None:
         return next(self._feeds, None)
 
 
-def ship(checkpoint: Path, corpus: Corpus, folder: Path) -> Path:
-    """Write the float model and the INT8 one, which is calibrated on training crops. Returns the INT8 one."""
-    unquantised, quantised = folder / "scout-float.onnx", folder / "scout.onnx"
-    export(trained_scout(checkpoint), unquantised)
-    crops = Crops(corpus, np.random.default_rng(0))
+def ship_scout(scout: Scout, corpus: Corpus, path: Path) -> None:
+    crops = crop_supply(corpus, scout.thermal, np.random.default_rng(0))
+    _ship(_Deployed(scout), SCOUT, path, (crops.draw().pixels[None] for _ in range(CALIBRATION_CROPS)))
+
+
+def ship_verifier(verifier: Verifier, corpus: Corpus, scout: Path) -> None:
+    rng = np.random.default_rng(0)
+    proposer, crops = open_backend("openvino", scout, SCOUT), MinedCrops(corpus, rng)
+    mined = mine(proposer, crops, CALIBRATION_CROPS // 2, rng)
+    _ship(verifier, VERIFIER, verifier_beside(scout), np.concatenate([mined.people, mined.false_alarms])[:, None])
+
+
+def _ship(network: nn.Module, layout: Layout, path: Path, calibration: Iterable[np.ndarray]) -> None:
+    """Write the INT8 model at `path`, calibrated on training crops, and the float one beside it."""
+    unquantised = path.with_stem(f"{path.stem}-float")
+    export(network, layout, unquantised)
     # The quantiser chatters, and advises a pre-processing step that the export has already done.
     logging.disable(logging.WARNING)
     with redirect_stdout(None), ExitStack() as undo:
         undo.callback(logging.disable, logging.NOTSET)
-        quantise(unquantised, quantised, (crops.draw().pixels for _ in range(CALIBRATION_CROPS)))
-    return quantised
+        quantise(unquantised, path, calibration)
 
 
-def export(scout: Scout, path: Path) -> None:
+def export(network: nn.Module, layout: Layout, path: Path) -> None:
+    taken, given = layout.shapes
     with warnings.catch_warnings():
         # The newer exporter writes the trainer's file paths into the model.
         warnings.simplefilter("ignore", DeprecationWarning)
         torch.onnx.export(
-            _Deployed(scout).eval(),
-            (torch.zeros(1, 64, 64, 3, dtype=torch.uint8),),
+            network.eval(),
+            (torch.zeros(layout.inputs[0], dtype=torch.uint8),),
             path,
             input_names=[INPUT],
-            output_names=[OUTPUT],
-            dynamic_axes={INPUT: {1: "height", 2: "width"}, OUTPUT: {2: "rows", 3: "columns"}},
+            output_names=[layout.output],
+            dynamic_axes={INPUT: {axis: f"in{axis}" for axis, side in enumerate(taken) if side < 0}},
             opset_version=OPSET,
             dynamo=False,
         )
     model = onnx.load(path)
-    model.graph.output[0].CopyFrom(
-        onnx.helper.make_tensor_value_info(OUTPUT, onnx.TensorProto.FLOAT, [1, CELL_VALUES, "rows", "columns"])
-    )
+    sides = [f"out{axis}" if side < 0 else side for axis, side in enumerate(given)]
+    model.graph.output[0].CopyFrom(onnx.helper.make_tensor_value_info(layout.output, onnx.TensorProto.FLOAT, sides))
     onnx.save(model, path)
 
 

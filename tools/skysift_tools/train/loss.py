@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from skysift_engines.scout import CELL_PX
+from skysift_engines.networks import CELL_PX
 from skysift_tools.train.crops import CROP_PX, Crop
 from skysift_tools.train.network import boxes
 

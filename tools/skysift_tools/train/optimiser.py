@@ -1,11 +1,10 @@
-"""Muon for the inner convolutions, which learns more from each crop, and AdamW for the rest."""
+"""AdamW, with Muon for chosen convolutions: it learns more from each crop, but is slow on wide layers."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch import Tensor
-
-from skysift_tools.train.network import Scout
+from torch import Tensor, nn
 
 # The ImageNet layers know more than our few photos can teach, so they move slowly.
 LOWER_RATE_SHARE = 0.4
@@ -18,20 +17,23 @@ def _matrix(kernel: Tensor) -> Tensor:
 
 
 class Optimiser:
-    def __init__(self, scout: Scout) -> None:
+    def __init__(self, network: nn.Module, takes_muon: Callable[[str], bool] = lambda _: False) -> None:
         self._kernels: list[tuple[Tensor, Tensor]] = []
         inner, rest = [], []
-        for name, weights in scout.named_parameters():
+        for name, weights in network.named_parameters():
             group: dict[str, Any] = {
                 "share": LOWER_RATE_SHARE if name.startswith("lower") else 1,
                 "weight_decay": WEIGHT_DECAY if weights.ndim > 1 else 0,
             }
-            if weights.ndim == 4 and not name.startswith(("lower.0", "cells")):
+            if weights.ndim == 4 and takes_muon(name):
                 self._kernels.append((weights, _matrix(weights.data)))
                 inner.append(group | {"params": [self._kernels[-1][1]]})
             else:
                 rest.append(group | {"params": [weights]})
-        self._parts = [torch.optim.Muon(inner, adjust_lr_fn="match_rms_adamw"), torch.optim.AdamW(rest, fused=True)]
+        self._parts: list[torch.optim.Optimizer] = []
+        if inner:
+            self._parts.append(torch.optim.Muon(inner, adjust_lr_fn="match_rms_adamw"))
+        self._parts.append(torch.optim.AdamW(rest, fused=True))
 
     def step(self, rate: float) -> None:
         for kernel, matrix in self._kernels:

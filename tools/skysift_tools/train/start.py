@@ -1,4 +1,4 @@
-"""The weights that training starts from: an exported scout's, ImageNet's, or random ones."""
+"""The weights that training starts from: an exported network's, ImageNet's, or random ones."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -9,60 +9,84 @@ from google.protobuf.message import DecodeError
 from torch import Tensor, nn
 
 from skysift.errors import InputError
-from skysift.infer.detector import model_file
-from skysift_tools.train.network import Scout
+from skysift.infer.detector import model_files
+from skysift_tools.train.network import Scout, Verifier
 
-IMAGENET_WEIGHTS = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
-# That network's layers down to stride 8, in the order of `Scout.lower`: (convolution, batch norm).
-IMAGENET_LAYERS = [("conv_stem", "bn1")] + [
-    (f"blocks.{n}.conv", f"blocks.{n}.bn1") for n in ("0.0", "0.1", "1.0", "1.1")
-]
 UNTRAINED = ("imagenet", "random")
 
+_BLOCKS = ["layer1.0", "layer1.1", "layer2.0", "layer2.1", "layer3.0"]
+# For each network: the ImageNet model, and its convolutions and batch norms in the order of our first ones.
+IMAGENET = {
+    Scout: (
+        "timm/mobilenetv4_conv_small.e2400_r224_in1k",
+        ["conv_stem", "bn1"] + [f"blocks.{n}.{part}" for n in ("0.0", "0.1", "1.0", "1.1") for part in ("conv", "bn1")],
+    ),
+    Verifier: (
+        "timm/resnet18.a1_in1k",
+        ["conv1", "bn1"]
+        + [f"{b}.{part}" for b in _BLOCKS for part in ("conv1", "bn1", "conv2", "bn2", "downsample.0", "downsample.1")],
+    ),
+}
 
-def starting_scout(start: str, crops: Callable[[], Tensor]) -> Scout:
-    """`start` is one of UNTRAINED, or a model as `--model` names it. `crops` gives a batch like those to come."""
-    scout = Scout()
+
+def load_start(network: Scout | Verifier, start: str, sample: Callable[[], Tensor]) -> None:
+    """`start` is one of UNTRAINED, or a model as `--model` names it. `sample` gives pixels like those to come."""
     if start == "imagenet":
-        _load_imagenet(scout)
+        _load_imagenet(network)
     elif start != "random":
-        _load_exported(scout, model_file(start, "--from"), crops)
-    return scout
+        path = model_files(start, "--from")[isinstance(network, Verifier)]
+        assert path
+        _load_exported(network, path, sample)
 
 
-def _load_imagenet(scout: Scout) -> None:
+def has_verifier(start: str) -> bool:
+    return start in UNTRAINED or model_files(start, "--from")[1] is not None
+
+
+def is_thermal(start: str) -> bool:
+    """A thermal scout's first convolution has no stride."""
+    if start in UNTRAINED:
+        return False
+    convolutions = [node for node in _read_graph(model_files(start, "--from")[0]).node if node.op_type == "Conv"]
+    return any(each.name == "strides" and each.ints == [1, 1] for node in convolutions[:1] for each in node.attribute)
+
+
+def _load_imagenet(network: Scout | Verifier) -> None:
     from huggingface_hub import hf_hub_download
     from safetensors.torch import load_file
 
-    weights = load_file(hf_hub_download(IMAGENET_WEIGHTS, "model.safetensors"))
-    weights["conv_stem.weight"] = weights["conv_stem.weight"].flip(1)  # RGB to BGR
-    scout.lower.load_state_dict(
-        {
-            f"{layer}.{part}{key.removeprefix(name)}": value
-            for layer, names in enumerate(IMAGENET_LAYERS)
-            for part, name in enumerate(names)
-            for key, value in weights.items()
-            if key.startswith(name + ".")
-        }
-    )
+    repository, names = IMAGENET[type(network)]
+    try:
+        weights = load_file(hf_hub_download(repository, "model.safetensors"))
+    except OSError as error:
+        raise InputError(f"--from imagenet: {repository} cannot be fetched from huggingface.co") from error
+    weights[f"{names[0]}.weight"] = weights[f"{names[0]}.weight"].flip(1)  # RGB to BGR
+    layers = [module for module in network.modules() if isinstance(module, nn.Conv2d | nn.BatchNorm2d)]
+    for layer, name in zip(layers, (name for name in names if f"{name}.weight" in weights), strict=False):
+        layer.load_state_dict({key: weights[f"{name}.{key}"] for key in layer.state_dict()})
 
 
 @torch.no_grad()
-def _load_exported(scout: Scout, path: Path, crops: Callable[[], Tensor]) -> None:
+def _load_exported(network: nn.Module, path: Path, sample: Callable[[], Tensor]) -> None:
     """The export folded each batch norm into its convolution. Undo that, and leave the output as it was."""
-    layers = _read_convolutions(path)
-    convolutions = [module for module in scout.modules() if isinstance(module, nn.Conv2d)]
-    if [kernel.shape for kernel, _ in layers] != [convolution.weight.shape for convolution in convolutions]:
-        raise InputError(f"{path} is not a scout from `skysift model train`")
-    norms = [module for module in scout.modules() if isinstance(module, nn.BatchNorm2d)]
-    scout.cells.load_state_dict(dict(zip(("weight", "bias"), layers[-1], strict=True)))
+    convolutions = [module for module in network.modules() if isinstance(module, nn.Conv2d)]
+    # A file may list a skip's convolution before its branch's, but those of one shape are in order.
+    by_shape = sorted(_read_convolutions(path), key=lambda layer: layer[0].shape)
+    shapes = [convolution.weight.shape for convolution in convolutions]
+    if [kernel.shape for kernel, _ in by_shape] != sorted(shapes):
+        raise InputError(f"{path} is not a {type(network).__name__.lower()} from `skysift model train`")
+    layers = [
+        layer for _, layer in sorted(zip(sorted(range(len(shapes)), key=shapes.__getitem__), by_shape, strict=True))
+    ]
+    norms = [module for module in network.modules() if isinstance(module, nn.BatchNorm2d)]
+    convolutions[-1].load_state_dict(dict(zip(("weight", "bias"), layers[-1], strict=True)))
 
     biases = {}
     for convolution, norm, (kernel, bias) in zip(convolutions, norms, layers, strict=False):
         convolution.weight.copy_(kernel)
         biases[norm] = bias
 
-    def undo_normalising(norm: nn.Module, inputs: tuple[Tensor]) -> None:
+    def undo_normalising(norm: nn.BatchNorm2d, inputs: tuple[Tensor]) -> None:
         variance, mean = torch.var_mean(inputs[0], (0, 2, 3))
         state = {"running_mean": mean, "running_var": variance}
         norm.load_state_dict(
@@ -70,18 +94,15 @@ def _load_exported(scout: Scout, path: Path, crops: Callable[[], Tensor]) -> Non
         )
 
     hooks = [norm.register_forward_pre_hook(undo_normalising) for norm in norms]
-    scout.eval()(crops())
+    network.eval()(sample())
     for hook in hooks:
         hook.remove()
-    scout.train()
+    network.train()
 
 
 def _read_convolutions(path: Path) -> list[list[Tensor]]:
     """Each one's kernel and bias. The INT8 file too holds them as floats, behind its Q/DQ pairs."""
-    try:
-        graph = onnx.load(path, "protobuf", load_external_data=False).graph
-    except (DecodeError, OSError) as error:
-        raise InputError.about(path, error) from error
+    graph = _read_graph(path)
     values = {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer if each.raw_data}
     layers = []
     for node in graph.node:
@@ -90,3 +111,10 @@ def _read_convolutions(path: Path) -> list[list[Tensor]]:
         elif node.op_type == "Conv" and len(node.input) == 3 and set(node.input[1:]) <= values.keys():
             layers.append([torch.tensor(values[name]) for name in node.input[1:]])
     return layers
+
+
+def _read_graph(path: Path) -> onnx.GraphProto:
+    try:
+        return onnx.load(path, "protobuf", load_external_data=False).graph
+    except (DecodeError, OSError) as error:
+        raise InputError.about(path, error) from error

@@ -1,0 +1,1 @@
+"""`skysift model`: make the detector, and measure it."""
