@@ -12,7 +12,7 @@ from skysift_engines.networks import PATCH_BATCH
 # Candidates from this score are worth a second look.
 CANDIDATE_SCORE = 0.3
 # The two networks err in different places, so both have a say in the score, as log-odds, and in the box.
-VERIFIER_SAY, BOX_SAY = 0.4, 0.5
+VERIFIER_SAY, BOX_SAY = 0.33, 0.5
 # What the verifier would mostly say of a fainter candidate.
 FAINT_LOG_ODDS = -4.0
 # In a crowd the weakest go unverified, and keep the scout's word.

@@ -7,8 +7,10 @@ from skysift.config import LIKELY_SCORE
 from skysift.track.colour import ColourModel
 from skysift.track.window import Window, cut_window
 
-# A look adds to the evidence what its score is above LIKELY_SCORE, and a miss takes away.
-CONFIRMING_EVIDENCE, CONFIRMING_LOOKS = 0.4, 3
+# A look adds to the evidence what its score is above this, and a miss takes away. It is above LIKELY_SCORE, because
+# a stone is looked at dozens of times, from every side, and needs only one lucky run.
+SURE_SCORE = 0.62
+CONFIRMING_EVIDENCE, CONFIRMING_LOOKS = 0.6, 3
 MISS_EVIDENCE = -0.2
 # Looks closer together than this see nearly the same picture, so they count for less.
 FRESH_LOOK_S = 0.1
@@ -31,7 +33,7 @@ class Target:
         self._colours = ColourModel(self.window)
         self._velocity = np.zeros(2)  # over the ground, in pixels a second
         self._standing_still = self.centre  # where it would be now if only the camera had moved
-        self._looks, self._evidence = 1, max(score - LIKELY_SCORE, 0)
+        self._looks, self._evidence = 1, max(score - SURE_SCORE, 0)
 
     @property
     def box(self) -> np.ndarray:
@@ -72,7 +74,7 @@ class Target:
         self.sides = self.sides + SIDES_GAIN * trust * (box[2:] - self.sides)
         self.detected_s, self.followed = time_s, True
         self._looks += 1
-        self._settle(pixels, step_s, score, score - LIKELY_SCORE)
+        self._settle(pixels, step_s, score, score - SURE_SCORE)
         self._colours.adapt(self.window)
 
     def missed(self, pixels: np.ndarray, step_s: float) -> None:
