@@ -25,13 +25,14 @@ bench: .venv/.installed $(PEER)/.installed
 # Rebuild a shipped model in runs/. DATA holds the folders that the model card names.
 DATA ?= ../shared/data/train
 TRAIN = $(BIN)/skysift model train --terrain $(DATA)/terrain --cutouts $(DATA)/cutouts
+DAYLIGHT = $(DATA)/visdrone $(DATA)/seadronessee runs/heridal
 
 person-model: .venv/.installed-train runs/heridal
-	$(TRAIN) $(DATA)/visdrone $(DATA)/seadronessee runs/heridal --out runs/person \
-		--from imagenet --steps 30000 --verifier-steps 8000
+	$(TRAIN) $(DAYLIGHT) --out runs/first --from imagenet --steps 30000 --verifier-steps 6000
+	$(TRAIN) $(DAYLIGHT) --out runs/person --from runs/first/scout.onnx --steps 2500 --verifier-steps 2000 --seed 1
 
 thermal-model: .venv/.installed-train
-	$(TRAIN) $(DATA)/hit-uav --out runs/thermal --thermal --from person --steps 5000
+	$(TRAIN) $(DATA)/hit-uav --out runs/thermal --thermal --from person --steps 6000
 
 runs/heridal:
 	mkdir -p $@

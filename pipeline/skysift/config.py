@@ -11,7 +11,7 @@ BackendChoice = Literal["auto", "tensorrt", "openvino"]
 MAX_PIXELS = 200_000_000
 # The pyramid's levels. The scout knows people up to about 90 px, so these reach about 350.
 SHRINKS = (1, 2, 4)
-# From this score, a detection alone is more likely a person than not.
+# From this score, a detection alone is worth a look. Wild ground gives a few false ones in 12 megapixels.
 LIKELY_SCORE = 0.5
 # From this score, a detection is published, and can keep a track alive.
 FAINT_SCORE = 0.25

@@ -26,7 +26,7 @@ def train(
     terrain: Annotated[Path | None, Option(help="Photos with nobody in them, to render people on.")] = None,
     cutouts: Annotated[Path | None, Option(help="Standing people with an alpha channel, to paste.")] = None,
     steps: Annotated[int, Option(min=1, help="Batches to train the scout on. A new one needs 30000.")] = 2000,
-    verifier_steps: Annotated[int, Option(min=0, help="The same for its verifier. A new one needs 8000.")] = 750,
+    verifier_steps: Annotated[int, Option(min=0, help="The same for its verifier. A new one needs 6000.")] = 750,
     seed: Annotated[int, Option(min=0)] = 0,
 ) -> None:
     """Train a scout and its verifier, export them and quantise them. Run it again to resume."""
