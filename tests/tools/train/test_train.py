@@ -85,4 +85,4 @@ def test_a_bad_label_is_one_line(tmp_path):
 def test_a_start_that_is_no_scout_is_refused(labelled, tmp_path, content):
     (tmp_path / "other.onnx").write_bytes(content)
     done = skysift("model", "train", labelled, "--out", tmp_path, "--from", tmp_path / "other.onnx")
-    assert done.returncode == 2 and "other.onnx" in done.stderr.splitlines()[-1]
+    assert_refused(done, "other.onnx")

@@ -52,14 +52,13 @@ class Crops:
     def __init__(self, corpus: Corpus, rng: np.random.Generator, side_px: int = CROP_PX) -> None:
         self._corpus, self._rng, self._side = corpus, rng, side_px
         self._sprites = SpriteStock(rng, corpus.cutouts)
-        self._grounds = [self._new_ground() for _ in range(PROCEDURAL_GROUNDS)]
+        self._grounds, self._ground_draws = [self._new_ground()], 0
         self._weigh()
 
     def turn(self) -> None:
         """Go on to some new ground, and to other photos in the folders that do not fit in memory."""
         self._sources.clear()
-        renewed = len(self._grounds) // 4
-        self._grounds = self._grounds[renewed:] + [self._new_ground() for _ in range(renewed)]
+        del self._grounds[: len(self._grounds) // 4]
         for album in self._corpus.labelled + self._corpus.terrain:
             album.turn(self._rng)
         self._weigh()
@@ -83,6 +82,11 @@ class Crops:
         rng = self._rng
         source = rng.choice(len(self._sources), p=self._shares)
         photos, chances = self._sources[source]
+        if photos is self._grounds:
+            # A ground takes as long as a hundred crops, so a short run makes few.
+            self._ground_draws += 1
+            if len(photos) < min(self._ground_draws**0.5, PROCEDURAL_GROUNDS):
+                photos.append(self._new_ground())
         photo = photos[rng.choice(len(photos), p=chances)]
         crop = self._anywhere(photo) if source else self._round_a_person(photo)
         pixels, people, dont_care = crop.pixels, list(crop.people), list(crop.dont_care)

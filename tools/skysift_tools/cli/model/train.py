@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
+from skysift.config import LIKELY_SCORE
 from skysift_tools.cli.model.options import Folders, Person, extra, make_folder
 from skysift_tools.cli.terminal import log, progress
 
@@ -31,6 +32,7 @@ def train(
 ) -> None:
     """Train a scout and its verifier, export them and quantise them. Run it again to resume."""
     with extra("train"):
+        from skysift.infer.detector import Detector
         from skysift_engines.networks import verifier_beside
         from skysift_tools.train.export import ship_scout, ship_verifier
         from skysift_tools.train.fit_scout import fit_scout
@@ -38,10 +40,12 @@ def train(
         from skysift_tools.train.loop import Loop, trained
         from skysift_tools.train.network import Scout, Verifier
         from skysift_tools.train.photos import read_corpus
-        from skysift_tools.train.start import has_verifier, is_thermal
+        from skysift_tools.train.start import UNTRAINED, has_verifier, is_thermal
 
     start = start or ("thermal" if thermal else "person")
     thermal = is_thermal(start) or thermal
+    if start not in UNTRAINED:
+        Detector(start, "openvino", LIKELY_SCORE).close()  # refuses any other kind of network
     flags, scout = f"--from {start}" + " --thermal" * thermal, out / "scout.onnx"
     make_folder(out)
     loop = Loop(out / "scout.pt", steps, flags)
