@@ -63,7 +63,7 @@ def test_classes_with_no_names_are_not_guessed(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("a.json", COCO.replace('"iscrowd": 0', '"iscrowd": 1')),
+        ("a.json", COCO.replace('"iscrowd": 0', '"iscrowd": 1.0')),
         ("a.xml", VOC.replace("Human</name>", "Human</name><difficult>1</difficult>")),
         ("a.txt", KITTI.replace("Pedestrian", "DontCare")),
     ],
