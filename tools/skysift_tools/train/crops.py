@@ -13,6 +13,10 @@ from skysift_tools.train.photos import Album, Corpus, Photo
 from skysift_tools.train.sprites import SpriteStock, log_uniform, random_view
 
 CROP_PX = 160
+# Longest sides. Outside them a person is another pyramid level's job, and is neither asked for nor punished.
+PERSON_PX = (10, 92)
+# The share inside the crop from which a person must be found, and under which they must not be.
+SEEN_SHARE, UNSEEN_SHARE = 0.55, 0.15
 PROCEDURAL_GROUNDS = 60
 # Asking for a figure smaller or fainter (in grey levels) than this would teach the scout to report every speck.
 LEAST_RENDERED_PX, LEAST_CONTRAST = 14, 26

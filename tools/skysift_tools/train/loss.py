@@ -6,13 +6,9 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from skysift_engines.networks import CELL_PX
-from skysift_tools.train.crops import CROP_PX, Crop
+from skysift_tools.train.crops import CROP_PX, PERSON_PX, SEEN_SHARE, UNSEEN_SHARE, Crop
 from skysift_tools.train.network import boxes
 
-# Longest sides. Outside them a person is another pyramid level's job, and is neither asked for nor punished.
-PERSON_PX = (10, 92)
-# The share inside the crop from which a person must be found, and under which they must not be.
-SEEN_SHARE, UNSEEN_SHARE = 0.55, 0.15
 # A person covers the cells within this share of their width and height from their centre...
 CORE = 0.22
 # ...and always the nearest cell, which may be half a diagonal away.

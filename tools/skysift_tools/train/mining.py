@@ -13,8 +13,7 @@ from skysift.tile.plan import plan_tiles
 from skysift_engines.backend import Backend
 from skysift_engines.networks import PATCH_PX
 from skysift_tools.train.augment import recolour
-from skysift_tools.train.crops import CROP_PX, Crop, Crops
-from skysift_tools.train.loss import PERSON_PX, SEEN_SHARE
+from skysift_tools.train.crops import CROP_PX, PERSON_PX, SEEN_SHARE, Crop, Crops
 from skysift_tools.train.photos import Corpus
 
 # Wide, because false alarms are rare. People and false alarms come from the same crops, so that no edge, blur or
