@@ -24,9 +24,10 @@ SALIENCY_SHRINK = 4
 
 @dataclass
 class Blocks:
+    held_out: bool
     pixels: list[np.ndarray] = field(default_factory=list)
     is_person: list[bool] = field(default_factory=list)
-    # Of all the people: those with a proposal's centre in their box.
+    # Of all the held-out people: those with a proposal's centre in their box.
     by_scout: list[bool] = field(default_factory=list)
     by_saliency: list[bool] = field(default_factory=list)
 
@@ -39,8 +40,9 @@ class Blocks:
             for box in rng.permutation(kind)[:MOST_BLOCKS]:
                 self.pixels.append(cv2.resize(pyramid.patch(box), (BLOCK_PX, BLOCK_PX), interpolation=cv2.INTER_AREA))
                 self.is_person.append(is_person)
-        self.by_scout += _marked(crop.people, boxes.centres(found))
-        self.by_saliency += _marked(crop.people, salient_points(crop.pixels, len(found)))
+        if self.held_out:
+            self.by_scout += _marked(crop.people, boxes.centres(found))
+            self.by_saliency += _marked(crop.people, salient_points(crop.pixels, len(found)))
 
 
 def salient_points(pixels: np.ndarray, count: int) -> np.ndarray:

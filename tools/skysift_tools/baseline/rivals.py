@@ -50,14 +50,13 @@ def compare(training: Blocks, held_out: Blocks, codes: Features, verifier: Featu
         "logistic regression": make_pipeline(StandardScaler(), LogisticRegression(C=0.1, max_iter=500)),
         "random forest": RandomForestClassifier(200, min_samples_leaf=3, n_jobs=-1, random_state=0),
     }
-    rivals: list[tuple[str, Callable[[], Features], list[str]]] = [
-        ("HOG, PCA", lambda: _hog_components(blocks), list(classifiers)),
-        ("SIFT words", lambda: _bag_of_words(blocks, _sift), list(classifiers)),
-        ("ORB words", lambda: _bag_of_words(blocks, _orb), list(classifiers)),
-        ("CNN codes", lambda: lambda blocks: codes(_enlarged(blocks)), ["SVM"]),
+    rivals: list[tuple[str, Features, list[str]]] = [
+        ("HOG, PCA", _hog_components(blocks), list(classifiers)),
+        ("SIFT words", _bag_of_words(blocks, _sift), list(classifiers)),
+        ("ORB words", _bag_of_words(blocks, _orb), list(classifiers)),
+        ("CNN codes", lambda blocks: codes(_enlarged(blocks)), ["SVM"]),
     ]
-    for name, fit, kinds in rivals:
-        describe = fit()
+    for name, describe, kinds in rivals:
         known, unknown = describe(blocks), describe(held_out.pixels)
         for kind in kinds:
             fitted = classifiers[kind].fit(known, truth)

@@ -14,7 +14,7 @@ from matplotlib.patches import Rectangle
 from skysift import boxes
 from skysift.errors import printable
 from skysift_tools.evaluate.figures import Figures, curve
-from skysift_tools.evaluate.judge import FALSE, LOOSE_IOU, TIGHT_IOU, Verdict
+from skysift_tools.evaluate.judge import LOOSE_IOU, TIGHT_IOU, Verdict
 
 ROWS, COLUMNS = 2, 10
 LABEL_COLOUR, DETECTION_COLOUR = "lime", "magenta"
@@ -41,7 +41,7 @@ def draw_mistakes(verdicts: list[Verdict], min_score: float, path: Path) -> None
     # Each is how bad it is, its picture's number, its box and its score.
     false, missed = [], []
     for number, each in enumerate(verdicts):
-        wrong = (each.loose == FALSE) & (each.scores >= min_score)
+        wrong = each.false_alarms(min_score)
         false += [(score, number, box, score) for box, score in zip(each.found[wrong], each.scores[wrong], strict=True)]
         # A person in plain view is a worse miss than a speck.
         missed += [

@@ -5,7 +5,7 @@ from itertools import pairwise
 import msgspec
 import numpy as np
 
-from skysift_tools.evaluate.judge import FALSE, IGNORED, Verdict
+from skysift_tools.evaluate.judge import IGNORED, Verdict
 
 # A person's longest side.
 SIZE_EDGES_PX = (0, 12, 20, 40, 80, 200, np.inf)
@@ -65,7 +65,7 @@ def curve(verdicts: list[Verdict], tight: bool) -> tuple[np.ndarray, np.ndarray]
 def figures(verdicts: list[Verdict], min_score: float) -> Figures:
     found = np.concatenate([each.people_scores() for each in verdicts]) >= min_score
     sizes = np.concatenate([each.people[:, 2:].max(1) for each in verdicts])
-    false = sum(int(((each.loose == FALSE) & (each.scores >= min_score)).sum()) for each in verdicts)
+    false = sum(int(each.false_alarms(min_score).sum()) for each in verdicts)
     tight, loose = curve(verdicts, tight=True), curve(verdicts, tight=False)
     bands = {
         f"{low} to {high}" if high < np.inf else f"over {low}": found[(sizes > low) & (sizes <= high)]

@@ -27,6 +27,10 @@ class Verdict:
     tight: np.ndarray
     loose: np.ndarray
 
+    def false_alarms(self, min_score: float) -> np.ndarray:
+        """A mask of the detections."""
+        return (self.loose == FALSE) & (self.scores >= min_score)
+
     def people_scores(self) -> np.ndarray:
         """The score with which each person was found, or -1."""
         scores = np.full(len(self.people), -1.0)

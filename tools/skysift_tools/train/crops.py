@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from skysift.infer.pyramid import MID_GREY
 from skysift_tools.sim.render import Sprite, paste
 from skysift_tools.sim.terrain import terrain
 from skysift_tools.train.augment import blotches, degrade, recolour
@@ -156,7 +157,7 @@ class Crops:
         # Boxes measure from a pixel's corner, and OpenCV from its centre.
         warp = np.column_stack([from_level, shift + from_level.sum(1) / 2 - 0.5])
         pixels = cv2.warpAffine(
-            photo.levels[level], warp, (self._side, self._side), flags=self.INTERPOLATION, borderValue=(128, 128, 128)
+            photo.levels[level], warp, (self._side, self._side), flags=self.INTERPOLATION, borderValue=MID_GREY
         )
 
         def moved(boxes: np.ndarray, power: float) -> np.ndarray:

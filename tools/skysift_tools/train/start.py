@@ -1,5 +1,6 @@
 """The weights that training starts from: an exported network's, ImageNet's, or random ones."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
@@ -71,13 +72,13 @@ def _load_exported(network: nn.Module, path: Path, sample: Callable[[], Tensor])
     """The export folded each batch norm into its convolution. Undo that, and leave the output as it was."""
     convolutions = [module for module in network.modules() if isinstance(module, nn.Conv2d)]
     # A file may list a skip's convolution before its branch's, but those of one shape are in order.
-    by_shape = sorted(_read_convolutions(path), key=lambda layer: layer[0].shape)
+    by_shape = defaultdict(list)
+    for kernel, bias in _read_convolutions(path):
+        by_shape[kernel.shape].append((kernel, bias))
     shapes = [convolution.weight.shape for convolution in convolutions]
-    if [kernel.shape for kernel, _ in by_shape] != sorted(shapes):
+    if {shape: len(found) for shape, found in by_shape.items()} != Counter(shapes):
         raise InputError(f"{path} is not a {type(network).__name__.lower()} from `skysift model train`")
-    layers = [
-        layer for _, layer in sorted(zip(sorted(range(len(shapes)), key=shapes.__getitem__), by_shape, strict=True))
-    ]
+    layers = [by_shape[shape].pop(0) for shape in shapes]
     norms = [module for module in network.modules() if isinstance(module, nn.BatchNorm2d)]
     convolutions[-1].load_state_dict(dict(zip(("weight", "bias"), layers[-1], strict=True)))
 

@@ -37,7 +37,7 @@ def baseline(
     if not verifier_file:
         raise InputError(f"--model {model} has no verifier to compare")
     scout, verifier = open_backend("openvino", scout_file, SCOUT), open_backend("openvino", verifier_file, VERIFIER)
-    training, held_out, rng = Blocks(), Blocks(), np.random.default_rng(0)
+    training, held_out, rng = Blocks(held_out=False), Blocks(held_out=True), np.random.default_rng(0)
     work = [
         (blocks, picture)
         for folder in labelled
