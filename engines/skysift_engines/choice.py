@@ -3,7 +3,8 @@
 import logging
 from pathlib import Path
 
-from skysift_engines.backend import Backend, BackendError
+from skysift_engines.backend import Backend
+from skysift_engines.errors import BackendError
 from skysift_engines.networks import Layout
 
 log = logging.getLogger(__name__)

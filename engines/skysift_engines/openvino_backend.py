@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from skysift_engines.backend import BackendError
-from skysift_engines.networks import Layout
+from skysift_engines.errors import BackendError
+from skysift_engines.networks import Layout, Shape
 
 # OpenVINO imports its model converter if it can, and the converter reports usage over the network.
 sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
@@ -29,7 +29,7 @@ _CORE = ov.Core()
 
 
 class OpenVINOBackend:
-    name = "openvino (CPU)"
+    library, name = "openvino", "openvino (CPU)"
 
     def __init__(self, model: Path, layout: Layout) -> None:
         try:
@@ -41,14 +41,15 @@ class OpenVINOBackend:
             model,
             {port.any_name: tuple(d.get_length() if d.is_static else -1 for d in port.partial_shape) for port in ports},
         )
+        self._calls: Counter[Shape] = Counter()
         # A network that has only one shape is compiled for it at once.
-        self._calls = Counter(layout.inputs[:1] * CALLS_BEFORE_COMPILING if len(set(layout.inputs)) == 1 else [])
+        self._patience = CALLS_BEFORE_COMPILING if len(set(layout.inputs)) > 1 else 0
         self._queue = lru_cache(SHAPES_KEPT)(self._compile)
 
     def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         outputs: dict[int, np.ndarray] = {}
         self._calls.update({each.shape for each in inputs})
-        queues = [self._queue(x.shape if self._calls[x.shape] > CALLS_BEFORE_COMPILING else None) for x in inputs]
+        queues = [self._queue(x.shape if self._calls[x.shape] > self._patience else None) for x in inputs]
         for number, (pixels, queue) in enumerate(zip(inputs, queues, strict=True)):
             tensor = queue[queue.get_idle_request_id()].get_input_tensor()
             tensor.shape = list(pixels.shape)
@@ -61,7 +62,7 @@ class OpenVINOBackend:
     def close(self) -> None:
         self._queue.cache_clear()
 
-    def _compile(self, shape: tuple[int, ...] | None) -> ov.AsyncInferQueue:
+    def _compile(self, shape: Shape | None) -> ov.AsyncInferQueue:
         cores = len(os.sched_getaffinity(0))
         streams = min(cores, MOST_STREAMS)
         model = self._model.clone()

@@ -7,13 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from skysift_engines.backend import BackendError
+from skysift_engines.errors import BackendError
 from skysift_engines.networks import INPUT, Layout
 from skysift_engines.tensorrt_engine import load_engine
 
 
 class TensorRTBackend:
     """Use it from the thread that made it: CUDA's context belongs to a thread."""
+
+    library = "tensorrt"
 
     def __init__(self, model: Path, layout: Layout) -> None:
         try:

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from skysift_engines.backend import BackendError
+from skysift_engines.errors import BackendError
 from skysift_engines.networks import INPUT, Layout
 
 log = logging.getLogger(__name__)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from skysift.errors import InputError
+from skysift_engines.networks import VEHICLE_TYPES
 
 BackendChoice = Literal["auto", "tensorrt", "openvino"]
 
@@ -17,6 +18,15 @@ LIKELY_SCORE = 0.5
 FAINT_SCORE = 0.25
 
 
+def named_classes(names: str) -> tuple[str, ...]:
+    """Those that `--classes` asks for."""
+    known = {name: (name,) for name in ("person", *VEHICLE_TYPES)} | {"vehicle": VEHICLE_TYPES}
+    asked = names.lower().replace(",", " ").split()
+    if not asked or set(asked) - set(known):
+        raise InputError(f"--classes takes {', '.join(known)}, with commas between them, and not {names!r}")
+    return tuple(dict.fromkeys(each for name in asked for each in known[name]))
+
+
 @dataclass(frozen=True)
 class Settings:
     source: str
@@ -26,6 +36,7 @@ class Settings:
     backend: BackendChoice = "auto"
     # A folder of frames does not say how fast it was filmed.
     folder_fps: float = 10.0
+    classes: tuple[str, ...] = ("person",)
     # Frames in the ring at once: one for each stage.
     slots: int = 4
 

@@ -6,7 +6,7 @@ import onnx
 import pytest
 from tests.engines.models import MODELS
 
-from skysift_engines.backend import BackendError
+from skysift_engines.errors import BackendError
 from skysift_engines.networks import SCOUT, SHIPPED
 from skysift_engines.openvino_backend import CALLS_BEFORE_COMPILING, SHAPES_KEPT, OpenVINOBackend
 

@@ -9,7 +9,7 @@ from tests.engines.models import MODELS
 from tests.engines.signatures import check_call
 
 from skysift_engines import choice
-from skysift_engines.backend import BackendError
+from skysift_engines.errors import BackendError
 from skysift_engines.networks import SCOUT, SHIPPED
 from skysift_engines.openvino_backend import OpenVINOBackend
 from skysift_engines.tensorrt_backend import TensorRTBackend

@@ -1,6 +1,6 @@
-"""Find the people in a frame's tiles."""
+"""Find the people, and vehicles if they are asked for, in a frame's tiles."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -12,9 +12,20 @@ from skysift.infer.merge import distinct, propose
 from skysift.infer.pyramid import Pyramid
 from skysift.infer.verify import CANDIDATE_SCORE, verify, weighed
 from skysift.messages import Detection, Tile
-from skysift_engines.backend import BackendError
+from skysift_engines.backend import Backend
 from skysift_engines.choice import open_backend
-from skysift_engines.networks import SCOUT, SHIPPED, VERIFIER, verifier_beside
+from skysift_engines.errors import BackendError
+from skysift_engines.networks import (
+    SCOUT,
+    SHIPPED,
+    SHIPPED_VEHICLES,
+    VEHICLE_TYPES,
+    VEHICLES,
+    VEHICLES_NAME,
+    VERIFIER,
+    Layout,
+    verifier_beside,
+)
 
 # The networks were trained on far more people than any search holds.
 PRIOR_LOG_ODDS = -0.75
@@ -29,31 +40,46 @@ def model_files(model: str, flag: str = "--model") -> tuple[Path, Path | None]:
     return scout, verifier if verifier.exists() else None
 
 
+def vehicle_file(scout: Path) -> Path:
+    return next(path for path in (scout.with_name(VEHICLES_NAME), SHIPPED_VEHICLES) if path.exists())
+
+
 class Detector:
-    def __init__(self, model: str, backend: str, min_score: float) -> None:
+    def __init__(self, model: str, backend: str, min_score: float, classes: Collection[str] = ("person",)) -> None:
         scout, verifier = model_files(model)
-        try:
-            with ExitStack() as opened:
-                self._scout = opened.enter_context(closing(open_backend(backend, scout, SCOUT)))
-                self._verifier = None
-                if verifier:
-                    chosen = self._scout.name.split()[0]
-                    self._verifier = opened.enter_context(closing(open_backend(chosen, verifier, VERIFIER)))
-                self._opened = opened.pop_all()
-        except BackendError as error:
-            raise InputError(str(error)) from error
-        self.backend_name = self._scout.name
-        self._min_score = min_score
+        self._min_score, self._classes = min_score, classes
+        people, vehicles = "person" in classes, any(name in classes for name in VEHICLE_TYPES)
+        with ExitStack() as opened:
+
+            def load(path: Path, layout: Layout) -> Backend:
+                nonlocal backend
+                try:
+                    network = opened.enter_context(closing(open_backend(backend, path, layout)))
+                except BackendError as error:
+                    raise InputError(str(error)) from error
+                # The rest follow the first, so that a GPU that cannot be used is reported once.
+                backend, self.backend_name = network.library, network.name
+                return network
+
+            self._scout = load(scout, SCOUT) if people else None
+            self._verifier = load(verifier, VERIFIER) if people and verifier else None
+            self._vehicles = load(vehicle_file(scout), VEHICLES) if vehicles else None
+            self._opened = opened.pop_all()
 
     def step(self, pixels: np.ndarray, tiles: Sequence[Tile]) -> list[Detection]:
         """The detections in the frame's own pixels, best first."""
-        pyramid = Pyramid(pixels)
-        found = propose(self._scout, pyramid, tiles, min(self._min_score, CANDIDATE_SCORE))
-        if self._verifier:
-            found = verify(self._verifier, pyramid, found)
+        pyramid, detections = Pyramid(pixels), []
+        if self._scout:
+            found = propose(self._scout, pyramid, tiles, min(self._min_score, CANDIDATE_SCORE))
+            detections += self._named(verify(self._verifier, pyramid, found) if self._verifier else found, ["person"])
+        if self._vehicles:
+            detections += self._named(propose(self._vehicles, pyramid, tiles, self._min_score), VEHICLE_TYPES)
+        return sorted((each for each in detections if each.category in self._classes), key=lambda each: -each.score)
+
+    def _named(self, found: np.ndarray, types: Sequence[str]) -> list[Detection]:
         found["score"] = weighed(found["score"], PRIOR_LOG_ODDS)
         return [
-            Detection(boxes.rounded(each["box"]), round(float(each["score"]), 3), "person")
+            Detection(boxes.rounded(each["box"]), round(float(each["score"]), 3), types[each["type"]])
             for each in distinct(found[found["score"] >= self._min_score])
         ]
 

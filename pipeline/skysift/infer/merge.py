@@ -11,7 +11,7 @@ from skysift.infer.pyramid import Pyramid
 from skysift.messages import Tile
 from skysift_engines.backend import Backend
 
-CANDIDATE = np.dtype([("box", float, 4), ("score", float), ("cut", "?")])
+CANDIDATE = np.dtype([("box", float, 4), ("score", float), ("cut", "?"), ("type", int)])
 
 # A box this near a seam may have been cut short by it.
 SEAM_PX = 3
@@ -61,7 +61,7 @@ def _cells(cells: np.ndarray, tile: Tile, size: tuple[int, int], floor: float) -
     """
     peaks = cells[0] >= cv2.dilate(cells[0], np.ones((3, 3), np.uint8))
     rows, columns = np.nonzero((cells[0] >= floor) & (peaks | (cells[0] >= FAINT_SCORE)))
-    score, dx, dy, w, h = cells[:, rows, columns]
+    score, dx, dy, w, h, *types = cells[:, rows, columns]
     cell_px = tile.width / cells.shape[2]
     local = np.stack([(columns + 0.5) * cell_px + dx - w / 2, (rows + 0.5) * cell_px + dy - h / 2, w, h], 1)
     corner, sides = np.array([tile.x, tile.y]), np.array([tile.width, tile.height])
@@ -72,6 +72,7 @@ def _cells(cells: np.ndarray, tile: Tile, size: tuple[int, int], floor: float) -
     found = np.empty(len(score), CANDIDATE)
     found["box"] = boxes.clipped(local * tile.shrink, size)
     found["score"], found["cut"] = score, (near_seam | far_seam).any(1)
+    found["type"] = np.argmax(types, 0) if types else 0
     # What lies mostly in a tile's padding is not in the picture.
     return found[boxes.areas(found["box"]) > boxes.areas(local) * tile.shrink**2 / 3]
 

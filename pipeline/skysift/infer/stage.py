@@ -9,7 +9,8 @@ from skysift.runtime.stage import Stage
 
 
 def main(stage: Stage) -> None:
-    detector = Detector(stage.settings.model, stage.settings.backend, FAINT_SCORE)
+    settings = stage.settings
+    detector = Detector(settings.model, settings.backend, FAINT_SCORE, settings.classes)
     stage.pass_on(BackendChosen(detector.backend_name))
 
     def step(frame: Frame, pixels: np.ndarray) -> None:

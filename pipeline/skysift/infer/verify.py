@@ -7,7 +7,7 @@ import numpy as np
 from skysift import boxes
 from skysift.infer.pyramid import Pyramid
 from skysift_engines.backend import Backend
-from skysift_engines.networks import PATCH_BATCH
+from skysift_engines.networks import PATCH_BATCH, VALUES
 
 # Candidates from this score are worth a second look.
 CANDIDATE_SCORE = 0.3
@@ -30,7 +30,7 @@ def verify(verifier: Backend, pyramid: Pyramid, found: np.ndarray) -> np.ndarray
         log_odds[chosen] = verdicts[:, 0]
         # The verifier learnt boxes only of people.
         say = BOX_SAY * weighed(0.5, verdicts[:, :1])
-        found["box"][chosen] = boxes.clipped(box + say * (refined(box, verdicts[:, 1:]) - box), pyramid.size)
+        found["box"][chosen] = boxes.clipped(box + say * (refined(box, verdicts[:, 1:VALUES]) - box), pyramid.size)
     found["score"] = weighed(found["score"], VERIFIER_SAY * log_odds)
     return found[boxes.areas(found["box"]) > 0]
 

@@ -18,7 +18,7 @@ from skysift.messages import Failure, Frame, Notice, RingMessage
 from skysift.runtime.links import SUPERVISOR, Links
 from skysift.runtime.processes import STAGES, Launch
 from skysift.runtime.ring import Ring
-from skysift_engines.backend import BackendError
+from skysift_engines.errors import BackendError
 
 
 class Stage:

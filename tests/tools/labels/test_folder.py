@@ -8,6 +8,7 @@ from PIL import Image
 from tests.exports import COCO, HEIGHT, KITTI, LAYOUTS, PERSON, VOC, WIDTH, YOLO, write
 
 from skysift.errors import InputError
+from skysift_engines.networks import VEHICLE_TYPES
 from skysift_tools.labels.folder import read_labelled
 
 
@@ -76,7 +77,7 @@ def test_each_format_has_its_dont_care_regions(tmp_path, name, text):
 def test_equal_names_in_other_folders_keep_their_own_labels(tmp_path):
     files = {"images/train/a.png": None, "images/val/a.png": None, "labels/val/a.txt": "0 .5 .5 1 1"}
     found = read_labelled(write(tmp_path, files | {"labels/train/a.txt": ""}))
-    assert {each.sheet.picture.parent.name: len(each.people) for each in found} == {"train": 0, "val": 1}
+    assert {each.sheet.picture.parent.name: len(each.objects) for each in found} == {"train": 0, "val": 1}
 
 
 @pytest.mark.parametrize(
@@ -105,6 +106,26 @@ def test_a_turned_photo_is_read_as_the_labelling_tool_saw_it(tmp_path, size):
     Image.new("RGB", (WIDTH, HEIGHT)).save(tmp_path / "a.jpg", exif=exif)
     write(tmp_path, {"a.xml": VOC.replace(">0<", f">{size[0]}<").replace(">640<", f">{size[1]}<")})
     assert read_labelled(tmp_path)[0].load()[0].shape[1::-1] == size
+
+
+def test_a_square_photo_is_turned_whatever_size_is_stated(tmp_path):
+    exif, photo = Image.Exif(), Image.new("RGB", (HEIGHT, HEIGHT))
+    exif[0x0112] = 3
+    photo.paste("white", (0, 0, 20, 20))
+    photo.save(tmp_path / "a.jpg", exif=exif)
+    write(tmp_path, {"a.xml": VOC.replace(">0<", f">{HEIGHT}<").replace(">640<", f">{HEIGHT}<")})
+    assert read_labelled(tmp_path)[0].load()[0][-1, -1].min() > 200
+
+
+def test_vehicles_get_their_type_and_those_of_no_type_are_dont_care(tmp_path):
+    files = {
+        "a.png": None,
+        "classes.txt": "Lorry\nperson\ntricycle\nmotor",
+        "a.txt": "".join(f"{n} .5 .5 .1 .1\n" for n in range(4)),
+    }
+    (picture,) = read_labelled(write(tmp_path, files), vehicles=True)
+    assert [VEHICLE_TYPES[number] for number in picture.types] == ["truck", "two-wheeler"]
+    assert [label.name for label in picture.dont_care] == ["tricycle"]
 
 
 def test_xml_cannot_read_other_files(tmp_path):

@@ -21,10 +21,12 @@ def test_a_box_stays_on_its_person_through_every_turn_and_scale(monkeypatch, lab
     (labelled / "labels.json").write_text(json.dumps(labels))
     supply = crops.Crops(read_corpus([labelled], None, None), np.random.default_rng(0))
     drawn = [supply.draw() for _ in range(60)]
-    whole = [crop for crop in drawn if np.allclose(clipped(crop.people, (crops.CROP_PX,) * 2), crop.people)]
+    whole = [crop for crop in drawn if np.allclose(clipped(crop.objects, (crops.CROP_PX,) * 2), crop.objects)]
     assert len(whole) > 10
     for crop in whole:
-        np.testing.assert_allclose(cv2.boundingRect((crop.pixels[..., 0] > 128).view(np.uint8)), crop.people[0], atol=2)
+        np.testing.assert_allclose(
+            cv2.boundingRect((crop.pixels[..., 0] > 128).view(np.uint8)), crop.objects[0], atol=2
+        )
 
 
 def test_a_folder_too_large_for_memory_is_held_in_turns(tmp_path, monkeypatch):

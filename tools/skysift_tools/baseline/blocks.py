@@ -41,8 +41,8 @@ class Blocks:
                 self.pixels.append(cv2.resize(pyramid.patch(box), (BLOCK_PX, BLOCK_PX), interpolation=cv2.INTER_AREA))
                 self.is_person.append(is_person)
         if self.held_out:
-            self.by_scout += _marked(crop.people, boxes.centres(found))
-            self.by_saliency += _marked(crop.people, salient_points(crop.pixels, len(found)))
+            self.by_scout += _marked(crop.objects, boxes.centres(found))
+            self.by_saliency += _marked(crop.objects, salient_points(crop.pixels, len(found)))
 
 
 def salient_points(pixels: np.ndarray, count: int) -> np.ndarray:

@@ -8,7 +8,7 @@ from typer import Option
 
 from skysift.config import Settings
 from skysift.messages import Track
-from skysift_tools.cli.options import Backend, Publish
+from skysift_tools.cli.options import Backend, Publish, make_folder
 from skysift_tools.cli.terminal import log, progress
 
 
@@ -25,7 +25,7 @@ def demo(
     from skysift_tools.sim.flight import Flight, Plan
     from skysift_tools.sim.score import score_flight
 
-    out.mkdir(parents=True, exist_ok=True)
+    make_folder(out)
     video, annotated = out / "flight.mp4", out / "annotated.mp4"
     log.info("simulating %d s of flight", seconds)
     flight, truths = Flight(Plan(seed, seconds=seconds, people_in_view=people)), []

@@ -9,9 +9,9 @@ import typer
 
 from skysift.config import MAX_PIXELS
 from skysift.errors import InputError, SkysiftError
-from skysift_engines.backend import BackendError
+from skysift_engines.errors import BackendError
 from skysift_tools.cli import bench, demo, run, scan, watch
-from skysift_tools.cli.model import baseline, evaluate, train
+from skysift_tools.cli.model import baseline, evaluate, prune, train
 from skysift_tools.cli.terminal import log, show_logs
 
 # Libraries read these as they load, here and in every child process.
@@ -28,6 +28,7 @@ for command in (demo.demo, run.run, watch.watch, scan.scan, bench.bench):
 models = typer.Typer(help="Make the detector, and measure it.")
 models.command()(train.train)
 models.command("eval")(evaluate.evaluate)
+models.command()(prune.prune)
 models.command()(baseline.baseline)
 app.add_typer(models, name="model")
 

@@ -24,12 +24,27 @@ Model = Annotated[
 Backend = Annotated[
     BackendChoice, Option(envvar="SKYSIFT_BACKEND", help="auto is TensorRT on an NVIDIA GPU, and OpenVINO elsewhere.")
 ]
+Classes = Annotated[
+    str,
+    Option(
+        metavar="LIST",
+        envvar="SKYSIFT_CLASSES",
+        help="What to find, with commas between: person, car, van, truck, bus, two-wheeler, or vehicle for all five.",
+    ),
+]
 MinScore = Annotated[float, Option(envvar="SKYSIFT_MIN_SCORE", help="From 0 to 1.")]
 
 
 def check_score(min_score: float) -> None:
     if not 0 <= min_score <= 1:
         raise InputError(f"--min-score must be from 0 to 1, not {min_score}")
+
+
+def make_folder(out: Path) -> None:
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError.about(f"--out {out}", error) from error
 
 
 def check_output(flag: str, path: Path, others: Iterable[Path]) -> None:

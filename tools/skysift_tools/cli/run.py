@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from skysift.config import Settings
-from skysift_tools.cli.options import Backend, Model, Publish
+from skysift.config import Settings, named_classes
+from skysift_tools.cli.options import Backend, Classes, Model, Publish
 
 
 def run(
@@ -21,6 +21,7 @@ def run(
     publish: Publish = Settings.publish,
     name: Annotated[str, Option(envvar="SKYSIFT_NAME", help="The `source` in messages.")] = Settings.name,
     model: Model = Settings.model,
+    classes: Classes = "person",
     backend: Backend = Settings.backend,
     folder_fps: Annotated[
         float, Option(envvar="SKYSIFT_FOLDER_FPS", help="The rate at which a folder's frames were filmed.")
@@ -29,4 +30,4 @@ def run(
     """Find and follow the people in a video, and publish them."""
     from skysift_tools.cli.search import search
 
-    search(Settings(source, name, publish, model, backend, folder_fps), "file", jsonl, annotate)
+    search(Settings(source, name, publish, model, backend, folder_fps, named_classes(classes)), "file", jsonl, annotate)

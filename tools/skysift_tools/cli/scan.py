@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import msgspec
 from typer import Argument, Option
 
-from skysift.config import LIKELY_SCORE, Settings
+from skysift.config import LIKELY_SCORE, Settings, named_classes
 from skysift.errors import InputError, printable
-from skysift_tools.cli.options import Backend, MinScore, Model, check_output, check_score
+from skysift_tools.cli.options import Backend, Classes, MinScore, Model, check_output, check_score
 from skysift_tools.cli.terminal import log, progress
 
 
@@ -21,6 +21,7 @@ def scan(
     ] = None,
     min_score: MinScore = LIKELY_SCORE,
     model: Model = Settings.model,
+    classes: Classes = "person",
     backend: Backend = Settings.backend,
 ) -> None:
     """Find the people in photos."""
@@ -34,7 +35,8 @@ def scan(
         check_output("--json", json, [*photos, Path(model)])
     results: list[dict[str, Any]] = []
     searched = 0
-    with closing(Detector(model, backend, min_score)) as detector, progress("photos") as advance:
+    detector = Detector(model, backend, min_score, named_classes(classes))
+    with closing(detector), progress("photos") as advance:
         log.info("searching with %s", detector.backend_name)
         try:
             for done, photo in enumerate(photos, 1):

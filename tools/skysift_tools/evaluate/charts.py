@@ -26,7 +26,7 @@ NAME_LETTERS = 24
 def draw_curve(verdicts: list[Verdict], figures: Figures, path: Path) -> None:
     figure = Figure((6, 5), layout="constrained")
     axes = figure.add_subplot(xlabel="Recall", ylabel="Precision", xlim=(0, 1.01), ylim=(0, 1.01))
-    axes.set_title(f"{figures.pictures} pictures, {figures.people} people")
+    axes.set_title(f"{figures.pictures} pictures, {figures.people} {figures.noun}")
     axes.grid(alpha=0.3)
     if figures.people:
         axes.plot(*curve(verdicts, tight=False), label=f"IoU {LOOSE_IOU}: AP {figures.ap25:.3f}")
@@ -53,7 +53,7 @@ def draw_mistakes(verdicts: list[Verdict], min_score: float, path: Path) -> None
     figure = Figure((1.55 * COLUMNS, 4.1 * ROWS), layout="constrained")
     figure.supxlabel("Labels are green, and detections magenta.")
     cells = defaultdict(list)
-    kinds = {"False alarms, surest first": false, "Missed people, plainest first": missed}
+    kinds = {"False alarms, surest first": false, "Misses, plainest first": missed}
     for part, (title, mistakes) in zip(figure.subfigures(2, squeeze=False).flat, kinds.items(), strict=True):
         part.suptitle(f"{title}: {len(mistakes)} in all")
         worst = heapq.nlargest(ROWS * COLUMNS, mistakes, key=lambda mistake: mistake[0])

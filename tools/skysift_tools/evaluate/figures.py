@@ -1,5 +1,6 @@
 """Sum verdicts up as average precision, recall and false alarms."""
 
+from collections import Counter
 from itertools import pairwise
 
 import msgspec
@@ -33,6 +34,12 @@ class Figures(msgspec.Struct):
     false_alarms_per_picture: float
     false_alarms_per_12_megapixels: float
     recall_by_size: list[SizeRecall]
+    # If vehicles stand for the people: of those found of each type, the share that was given that type.
+    right_type: dict[str, float] | None
+
+    @property
+    def noun(self) -> str:
+        return "people" if self.right_type is None else "vehicles"
 
     def text(self) -> str:
         rows = {
@@ -45,13 +52,14 @@ class Figures(msgspec.Struct):
             **{f"    {size.px} px ({size.people})": size.recall for size in self.recall_by_size},
             "  False alarms a picture": self.false_alarms_per_picture,
             "  False alarms in 12 MP": self.false_alarms_per_12_megapixels,
+            **{f"  Right type: {name}": share for name, share in (self.right_type or {}).items()},
         }
         cells = {
             name: "unknown" if value is None else value if value == "" else f"{value:.3f}"
             for name, value in rows.items()
         }
         lines = [f"{name:28}{cell}".rstrip() for name, cell in cells.items()]
-        return "\n".join([f"{self.pictures} pictures, {self.people} people", *lines])
+        return "\n".join([f"{self.pictures} pictures, {self.people} {self.noun}", *lines])
 
 
 def curve(verdicts: list[Verdict], tight: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -62,7 +70,7 @@ def curve(verdicts: list[Verdict], tight: bool) -> tuple[np.ndarray, np.ndarray]
     return hits / max(sum(len(each.people) for each in verdicts), 1), hits / np.arange(1, len(hits) + 1)
 
 
-def figures(verdicts: list[Verdict], min_score: float) -> Figures:
+def figures(verdicts: list[Verdict], min_score: float, vehicles: bool = False) -> Figures:
     found = np.concatenate([each.people_scores() for each in verdicts]) >= min_score
     sizes = np.concatenate([each.people[:, 2:].max(1) for each in verdicts])
     false = sum(int(each.false_alarms(min_score).sum()) for each in verdicts)
@@ -85,7 +93,13 @@ def figures(verdicts: list[Verdict], min_score: float) -> Figures:
         false_alarms_per_picture=false / len(verdicts),
         false_alarms_per_12_megapixels=12 * false / sum(each.megapixels for each in verdicts),
         recall_by_size=[SizeRecall(px, len(band), float(band.mean())) for px, band in bands.items() if len(band)],
+        right_type=_right_types(verdicts, min_score) if vehicles else None,
     )
+
+
+def _right_types(verdicts: list[Verdict], min_score: float) -> dict[str, float]:
+    pairs = [pair for each in verdicts for pair in each.types(min_score)]
+    return {name: pairs.count((name, name)) / count for name, count in Counter(true for true, _ in pairs).most_common()}
 
 
 def _average_precision(recall: np.ndarray, precision: np.ndarray) -> float:

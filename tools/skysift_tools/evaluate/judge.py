@@ -1,4 +1,4 @@
-"""Say which of a picture's detections are people, and which people were missed."""
+"""Say which of a picture's detections are people, and which people were missed. Or the same of its vehicles."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ import numpy as np
 from skysift import boxes
 from skysift.infer.detector import Detector
 from skysift.tile.plan import plan_tiles
+from skysift_engines.networks import VEHICLE_TYPES
 from skysift_tools.labels.folder import Labelled
 
 # The precision-recall curve goes down to this score, and takes this many detections of a picture.
@@ -26,10 +27,16 @@ class Verdict:
     # For each detection: its person's index, FALSE or IGNORED.
     tight: np.ndarray
     loose: np.ndarray
+    categories: list[str]
 
     def false_alarms(self, min_score: float) -> np.ndarray:
         """A mask of the detections."""
         return (self.loose == FALSE) & (self.scores >= min_score)
+
+    def types(self, min_score: float) -> list[tuple[str, str]]:
+        """Of each vehicle that was found: its type, and what it was taken for."""
+        hits = np.flatnonzero((self.loose >= 0) & (self.scores >= min_score))
+        return [(VEHICLE_TYPES[self.picture.types[self.loose[hit]]], self.categories[hit]) for hit in hits]
 
     def people_scores(self) -> np.ndarray:
         """The score with which each person was found, or -1."""
@@ -45,7 +52,8 @@ def judge(picture: Labelled, detector: Detector) -> Verdict:
     found = np.array([each.bbox for each in detections]).reshape(-1, 4)
     tight, loose = (match(found, people, dont_care, least) for least in (TIGHT_IOU, LOOSE_IOU))
     scores = np.array([each.score for each in detections])
-    return Verdict(picture, width * height / 1e6, people, found, scores, tight, loose)
+    categories = [each.category for each in detections]
+    return Verdict(picture, width * height / 1e6, people, found, scores, tight, loose, categories)
 
 
 def match(found: np.ndarray, people: np.ndarray, dont_care: np.ndarray, least_iou: float) -> np.ndarray:

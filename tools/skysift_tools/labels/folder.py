@@ -12,6 +12,7 @@ import numpy as np
 from skysift import boxes
 from skysift.capture.images import find_images, is_image, read_image, walk
 from skysift.errors import InputError
+from skysift_engines.networks import VEHICLE_TYPES
 from skysift_tools.labels.coco import read_coco
 from skysift_tools.labels.label import Label, Sheet
 from skysift_tools.labels.lines import lists_classes, read_classes, read_lines
@@ -24,58 +25,65 @@ log = logging.getLogger(__name__)
 PERSON_NAMES = {"person", "persons", "people", "pedestrian", "human", "humans", "person_sitting", "swimmer"}
 # KITTI's and VisDrone's regions. KITTI's cyclist is a person in a box that also holds the bicycle.
 DONT_CARE_NAMES = {"dontcare", "ignored", "ignored regions", "cyclist"}
+VEHICLE_NAMES = {name: name for name in VEHICLE_TYPES} | {"lorry": "truck", "pickup": "truck", "minibus": "van"}
+VEHICLE_NAMES |= dict.fromkeys(("motorcycle", "motorbike", "motor", "scooter", "bicycle", "bike"), "two-wheeler")
+# Vehicles, but of none of our types.
+UNTYPED_NAMES = {"tricycle", "awning-tricycle", "vehicle", "other vehicle", "othervehicle", "others", "tram", "misc"}
 
 
 @dataclass(frozen=True)
 class Labelled:
-    """A picture on disk, with its people."""
+    """A picture on disk, with its people, or with its vehicles."""
 
     sheet: Sheet
-    people: list[Label]
+    objects: list[Label]
     dont_care: list[Label]
+    types: tuple[int, ...] = ()  # each vehicle's place in VEHICLE_TYPES
 
     def load(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The pixels, then the people and the don't-care regions as rows of x, y, w, h."""
+        """The pixels, then the objects and the don't-care regions as rows of x, y, w, h."""
         sheet = self.sheet
         pixels = read_image(sheet.picture)
-        if pixels.shape[:2] == sheet.stated_size:
+        if pixels.shape[:2] == sheet.stated_size != pixels.shape[1::-1]:
             # If it is the EXIF rotation that swapped the sides, the labelling tool ignored it.
             pixels = read_image(sheet.picture, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
         height, width = pixels.shape[:2]
-        labels = self.people + self.dont_care
+        labels = self.objects + self.dont_care
         rows = np.array([label.box for label in labels]).reshape(-1, 4) * ([width, height] * 2 if sheet.relative else 1)
         outside = ((rows[:, :2] > (width, height)) | (rows[:, :2] + rows[:, 2:] < 0)).any(1)
         if outside.any():
             where = labels[outside.argmax()].where
             raise InputError(f"{where}: the box lies outside {sheet.picture.name}, which is {width}x{height}")
         rows = boxes.clipped(rows, (width, height))
-        return pixels, rows[: len(self.people)], rows[len(self.people) :]
+        return pixels, rows[: len(self.objects)], rows[len(self.objects) :]
 
 
-def read_labelled(folder: Path, person_names: Collection[str] = ()) -> list[Labelled]:
-    """Every labelled picture under `folder`. `person_names` adds to the usual ones."""
+def read_labelled(folder: Path, person_names: Collection[str] = (), vehicles: bool = False) -> list[Labelled]:
+    """Every labelled picture under `folder`, with its people or its `vehicles`. `person_names` adds to the usual."""
     if not folder.is_dir():
         raise InputError(f"{folder}: {'not a folder' if folder.exists() else 'No such file or directory'}")
     sheets = _read_sheets(folder)
     counts = Counter(_key(label.name) for sheet in sheets for label in sheet.labels)
     # YOLO's only class, with no file to name it, is what the folder was labelled for.
     person = PERSON_NAMES | set(map(_key, person_names)) | ({"0"} if set(counts) == {"0"} else set())
-    ignored = DONT_CARE_NAMES - person
-    others = ", ".join(repr(name) for name, _ in counts.most_common(20) if name not in person | ignored)
-    if others and not person & set(counts):
+    noun, wanted = ("vehicles", set(VEHICLE_NAMES)) if vehicles else ("people", person)
+    ignored = DONT_CARE_NAMES | UNTYPED_NAMES if vehicles else DONT_CARE_NAMES - person
+    others = ", ".join(repr(name) for name, _ in counts.most_common(20) if name not in wanted | ignored)
+    if others and not vehicles and not person & set(counts):
         raise InputError(f"{folder}: none of its classes is known to be a person: {others}. Name it with --person")
 
     labelled = []
     for sheet in sheets:
-        people, dont_care = [], []
+        objects, dont_care = [], []
         for label in sheet.labels:
             if label.dont_care or _key(label.name) in ignored:
                 dont_care.append(label)
-            elif _key(label.name) in person:
-                people.append(label)
-        labelled.append(Labelled(sheet, people, dont_care))
-    total = sum(len(each.people) for each in labelled)
-    log.info("%s: %d pictures, %d people%s", folder, len(labelled), total, others and f"; not people: {others}")
+            elif _key(label.name) in wanted:
+                objects.append(label)
+        types = tuple(VEHICLE_TYPES.index(VEHICLE_NAMES[_key(each.name)]) for each in objects if vehicles)
+        labelled.append(Labelled(sheet, objects, dont_care, types))
+    total = sum(len(each.objects) for each in labelled)
+    log.info("%s: %d pictures, %d %s%s", folder, len(labelled), total, noun, others and f"; not {noun}: {others}")
     return labelled
 
 

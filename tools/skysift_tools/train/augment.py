@@ -38,9 +38,13 @@ def degrade(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     if rng.random() < 0.3:
         reach = int(rng.integers(2, 11))
         pixels = cv2.add(pixels, rng.integers(-reach, reach + 1, pixels.shape, np.int16), dtype=cv2.CV_8U)
-    if rng.random() < 0.7:
-        jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35, 96))])[1]
-        pixels = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR))
+    if (storage := rng.random()) < 0.7:
+        # WebP is a key frame of VP8. It smears detail as a video link does, where JPEG leaves blocks.
+        video = storage < 0.2
+        suffix, setting = (".webp", cv2.IMWRITE_WEBP_QUALITY) if video else (".jpg", cv2.IMWRITE_JPEG_QUALITY)
+        quality = int(rng.integers(15, 75) if video else rng.integers(35, 96))
+        stored = cv2.imencode(suffix, pixels, [setting, quality])[1]
+        pixels = np.asarray(cv2.imdecode(stored, cv2.IMREAD_COLOR))
     return pixels
 
 

@@ -7,7 +7,7 @@ import torch
 from torch.nn.functional import adaptive_avg_pool2d
 
 from skysift_tools.train.network import Verifier
-from skysift_tools.train.start import load_start
+from skysift_tools.train.start import Start
 
 BATCH = 128
 
@@ -15,7 +15,7 @@ BATCH = 128
 def cnn_codes(start: str) -> Callable[[list[np.ndarray]], np.ndarray]:
     """The last residual block's mean in each quarter of the patch, from ImageNet's weights or random ones."""
     network = Verifier().eval()
-    load_start(network, start, torch.Tensor)
+    Start(start).load(network, torch.Tensor)
 
     @torch.no_grad()
     def codes(patches: list[np.ndarray]) -> np.ndarray:

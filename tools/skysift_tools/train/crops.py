@@ -1,7 +1,8 @@
 """An endless, seeded supply of labelled training crops: real people, and rendered ones on real ground."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -13,21 +14,23 @@ from skysift_tools.train.augment import blotches, degrade, recolour
 from skysift_tools.train.photos import Album, Corpus, Photo
 from skysift_tools.train.sprites import SpriteStock, log_uniform, random_view
 
-CROP_PX = 160
+# A crop's side, and that of the part of it that the network sees each time.
+CROP_PX, VIEW_PX = 176, 160
 # Longest sides. Outside them a person is another pyramid level's job, and is neither asked for nor punished.
-PERSON_PX = (10, 92)
+OBJECT_PX = (10, 92)
 # The share inside the crop from which a person must be found, and under which they must not be.
 SEEN_SHARE, UNSEEN_SHARE = 0.55, 0.15
 PROCEDURAL_GROUNDS = 60
 # Asking for a figure smaller or fainter (in grey levels) than this would teach the scout to report every speck.
-LEAST_RENDERED_PX, LEAST_CONTRAST = 14, 26
+LEAST_RENDERED_PX, LEAST_CONTRAST = 12, 26
 
 
 @dataclass(frozen=True)
 class Crop:
     pixels: np.ndarray
-    people: np.ndarray  # rows of x, y, w, h, which may reach past the edge
+    objects: np.ndarray  # rows of x, y, w, h, which may reach past the edge
     dont_care: np.ndarray
+    types: tuple[int, ...] = ()  # of each object, if they are vehicles
 
 
 def _balanced(albums: list[Album], weigh: Callable[[Photo], float]) -> tuple[list[Photo], np.ndarray]:
@@ -48,11 +51,15 @@ class Crops:
     # Crops round a real person, anywhere in a labelled photo, on empty terrain, and on procedural ground.
     SOURCE_SHARES = (0.34, 0.26, 0.3, 0.1)
     # Shrunk further, a person seen from above is a speck like any stone. The largest teach that a part is no person.
-    REAL_PERSON_PX = (21, 115)
+    REAL_PX = (18, 115)
     # The most that a real person is enlarged lies in this range. Any further, a small one is only a smear.
     MOST_ENLARGED = (1.0, 2.0)
     GROUND_SCALES = (0.3, 1.5)
+    # The rest are turned by any angle.
+    UPRIGHT_SHARE, QUARTER_TURN_SHARE = 0.6, 0.16
     INTERPOLATION = cv2.INTER_LINEAR
+    # Added to each side of a rendered figure's box, to match the labels of the real ones.
+    BOX_MARGIN_PX = 0.0
 
     def __init__(self, corpus: Corpus, rng: np.random.Generator, side_px: int = CROP_PX) -> None:
         self._corpus, self._rng, self._side = corpus, rng, side_px
@@ -75,7 +82,7 @@ class Crops:
     def _weigh(self) -> None:
         self._sources: list[tuple[list[Photo], np.ndarray | None]] = [
             # Between a fair share for each person and for each photo: a crowd is many near copies.
-            _balanced(self._corpus.labelled, lambda photo: len(photo.people) ** 0.5),
+            _balanced(self._corpus.labelled, lambda photo: len(photo.objects) ** 0.5),
             _balanced(self._corpus.labelled, lambda photo: photo.levels[0].size),
             _balanced(self._corpus.terrain, lambda _: 1),
             (self._grounds, None),
@@ -93,15 +100,19 @@ class Crops:
             if len(photos) < min(self._ground_draws**0.5, PROCEDURAL_GROUNDS):
                 photos.append(self._new_ground())
         photo = photos[rng.choice(len(photos), p=chances)]
-        crop = self._anywhere(photo) if source else self._round_a_person(photo)
-        pixels, people, dont_care = crop.pixels, list(crop.people), list(crop.dont_care)
-        if source > 0:
-            pixels = self._vary_ground(pixels, peopled=bool(people))
-            for _ in range(rng.poisson(1.2)):
-                self._add(pixels, people, dont_care, person=False)
-            for _ in range(rng.poisson(1.2 if source == 1 else 2.3)):
-                self._add(pixels, people, dont_care, person=True)
-        pixels = self._film(pixels, real=source == 0)
+        crop = self._furnish(self._anywhere(photo) if source else self._round_one(photo), int(source))
+        return replace(crop, pixels=self._film(crop.pixels, real=source == 0))
+
+    def _furnish(self, crop: Crop, source: int) -> Crop:
+        """Add rendered people and clutter, unless the crop is round a real person."""
+        if not source:
+            return crop
+        rng, people, dont_care = self._rng, list(crop.objects), list(crop.dont_care)
+        pixels = self._vary_ground(crop.pixels, peopled=bool(people))
+        for _ in range(rng.poisson(1.4)):
+            self._add(pixels, people, dont_care, person=False)
+        for _ in range(rng.poisson(1.3 if source == 1 else 2.4)):
+            self._add(pixels, people, dont_care, person=True)
         return Crop(pixels, np.array(people).reshape(-1, 4), np.array(dont_care).reshape(-1, 4))
 
     def _vary_ground(self, pixels: np.ndarray, peopled: bool) -> np.ndarray:
@@ -124,25 +135,29 @@ class Crops:
             pixels = (pixels * (1 - shade)[..., None]).astype(np.uint8)
         return degrade(recolour(pixels, rng, 0.65 if real else 0.4), rng)
 
-    def _round_a_person(self, photo: Photo) -> Crop:
+    def _round_one(self, photo: Photo) -> Crop:
         rng = self._rng
-        sizes = photo.people[:, 2:].max(1)
+        sizes = photo.objects[:, 2:].max(1)
         # Larger people show more, and can be used at every size.
         weights = np.clip(sizes, 1, 45)
         index = rng.choice(len(sizes), p=weights / weights.sum())
-        scale = min(log_uniform(rng, *self.REAL_PERSON_PX) / max(sizes[index], 1), rng.uniform(*self.MOST_ENLARGED))
+        scale = min(log_uniform(rng, *self.REAL_PX) / max(sizes[index], 1), rng.uniform(*self.MOST_ENLARGED))
         centre = (
-            photo.people[index, :2] + photo.people[index, 2:] / 2 + rng.uniform(-0.42, 0.42, 2) * self._side / scale
+            photo.objects[index, :2] + photo.objects[index, 2:] / 2 + rng.uniform(-0.42, 0.42, 2) * self._side / scale
         )
-        turn = rng.random()
-        angle = rng.normal(0, 6) if turn < 0.62 else 90 * rng.integers(4) if turn < 0.78 else rng.uniform(0, 360)
-        return self._cut(photo, centre, scale, float(angle))
+        return self._cut(photo, centre, scale, self._angle())
 
     def _anywhere(self, photo: Photo) -> Crop:
         rng = self._rng
-        upright = len(photo.people) and rng.random() < 0.6
         centre = rng.random(2) * photo.levels[0].shape[1::-1]
-        return self._cut(photo, centre, log_uniform(rng, *self.GROUND_SCALES), 0 if upright else rng.uniform(0, 360))
+        angle = self._angle() if len(photo.objects) else rng.uniform(0, 360)
+        return self._cut(photo, centre, log_uniform(rng, *self.GROUND_SCALES), angle)
+
+    def _angle(self) -> float:
+        turn = self._rng.random() - self.UPRIGHT_SHARE
+        if turn >= self.QUARTER_TURN_SHARE:
+            return self._rng.uniform(0, 360)
+        return self._rng.normal(0, 5) + (0 if turn < 0 else 90 * int(self._rng.integers(4)))
 
     def _cut(self, photo: Photo, centre: np.ndarray, scale: float, angle_deg: float) -> Crop:
         rng = self._rng
@@ -160,13 +175,18 @@ class Crops:
             photo.levels[level], warp, (self._side, self._side), flags=self.INTERPOLATION, borderValue=MID_GREY
         )
 
-        def moved(boxes: np.ndarray, power: float) -> np.ndarray:
-            """Power 1 bounds the turned rectangle, and 2 the turned ellipse, which is nearer a person's shape."""
+        def moved(boxes: np.ndarray, power: float) -> tuple[np.ndarray, np.ndarray]:
+            """Those in the crop, and which they are.
+
+            Power 1 bounds the turned rectangle, and 2 the turned ellipse, which is nearer a person's shape.
+            """
             sides = (boxes[:, 2:] ** power @ abs(linear.T) ** power) ** (1 / power)
             corners = (boxes[:, :2] + boxes[:, 2:] / 2) @ linear.T + shift - sides / 2
-            return np.hstack([corners, sides])[((corners < self._side) & (corners + sides > 0)).all(1)]
+            inside = ((corners < self._side) & (corners + sides > 0)).all(1)
+            return np.hstack([corners, sides])[inside], inside
 
-        return Crop(pixels, moved(photo.people, 2), moved(photo.dont_care, 1))
+        objects, inside = moved(photo.objects, 2)
+        return Crop(pixels, objects, moved(photo.dont_care, 1)[0], tuple(compress(photo.types, inside)))
 
     def _add(self, pixels: np.ndarray, people: list[np.ndarray], dont_care: list[np.ndarray], person: bool) -> None:
         """Paste one sprite, lit like the ground there, unless it would hide somebody."""
@@ -196,4 +216,4 @@ class Crops:
         if person:
             change = cv2.norm(pixels, before, cv2.NORM_L2) / np.sqrt(3 * layers[..., 3].sum() + 1)
             plain = placed[2:].max() >= LEAST_RENDERED_PX and change >= LEAST_CONTRAST
-            (people if plain else dont_care).append(placed)
+            (people if plain else dont_care).append(placed + self.BOX_MARGIN_PX * np.array([-1, -1, 2, 2]))

@@ -14,12 +14,13 @@ from onnxruntime.quantization import CalibrationDataReader, CalibrationMethod, Q
 from torch import Tensor, nn
 
 from skysift_engines.choice import open_backend
-from skysift_engines.networks import INPUT, SCOUT, VERIFIER, Layout, verifier_beside
+from skysift_engines.networks import INPUT, SCOUT, VALUES, VEHICLES, VERIFIER, Layout, verifier_beside
 from skysift_tools.train.augment import GREY_FROM_BGR
+from skysift_tools.train.kinds import CROPS
 from skysift_tools.train.mining import MinedCrops, mine
 from skysift_tools.train.network import PIXEL_SPREAD, Scout, Verifier, boxes
 from skysift_tools.train.photos import Corpus
-from skysift_tools.train.thermal import THERMAL_SCALE, crop_supply
+from skysift_tools.train.thermal import THERMAL_SCALE
 
 # The newest that TensorRT 8.6 reads.
 OPSET = 17
@@ -34,14 +35,27 @@ class _Deployed(nn.Module):
     def __init__(self, scout: Scout) -> None:
         super().__init__()
         self.scout = scout = deepcopy(scout)
-        if scout.thermal:
+        if scout.kind == "thermal":
             # It has only seen grey. This makes it read any palette by its brightness.
             kernel = scout.get_parameter("lower.0.0.weight").data
             kernel.copy_(kernel.sum(1, keepdim=True) * torch.tensor(GREY_FROM_BGR)[:, None, None])
 
     def forward(self, pixels: Tensor) -> Tensor:
         raw = self.scout(pixels)
-        return torch.cat([raw[:, :1].sigmoid(), boxes(raw) * THERMAL_SCALE if self.scout.thermal else boxes(raw)], 1)
+        parts = [raw[:, :1].sigmoid(), boxes(raw) * THERMAL_SCALE if self.scout.kind == "thermal" else boxes(raw)]
+        return torch.cat([*parts, raw[:, VALUES:].softmax(1)] if self.scout.kind == "vehicles" else parts, 1)
+
+
+class _Describing(nn.Module):
+    """The verifier, with its features after each verdict."""
+
+    def __init__(self, verifier: Verifier) -> None:
+        super().__init__()
+        self.verifier = verifier
+
+    def forward(self, patches: Tensor) -> Tensor:
+        features = self.verifier.features(patches)
+        return torch.cat([self.verifier.verdict(features), features], 1).flatten(1)
 
 
 class _Calibration(CalibrationDataReader):
@@ -53,15 +67,17 @@ class _Calibration(CalibrationDataReader):
 
 
 def ship_scout(scout: Scout, corpus: Corpus, path: Path) -> None:
-    crops = crop_supply(corpus, scout.thermal, np.random.default_rng(0))
-    _ship(_Deployed(scout), SCOUT, path, (crops.draw().pixels[None] for _ in range(CALIBRATION_CROPS)))
+    crops = CROPS[scout.kind](corpus, np.random.default_rng(0))
+    layout = VEHICLES if scout.kind == "vehicles" else SCOUT
+    _ship(_Deployed(scout), layout, path, (crops.draw().pixels[None] for _ in range(CALIBRATION_CROPS)))
 
 
 def ship_verifier(verifier: Verifier, corpus: Corpus, scout: Path) -> None:
     rng = np.random.default_rng(0)
     proposer, crops = open_backend("openvino", scout, SCOUT), MinedCrops(corpus, rng)
     mined = mine(proposer, crops, CALIBRATION_CROPS // 2, rng)
-    _ship(verifier, VERIFIER, verifier_beside(scout), np.concatenate([mined.people, mined.false_alarms])[:, None])
+    patches = np.concatenate([mined.people, mined.false_alarms])
+    _ship(_Describing(verifier), VERIFIER, verifier_beside(scout), patches[:, None])
 
 
 def _ship(network: nn.Module, layout: Layout, path: Path, calibration: Iterable[np.ndarray]) -> None:
@@ -107,6 +123,8 @@ def quantise(source: Path, target: Path, crops: Iterable[np.ndarray]) -> None:
         _Calibration(crops),
         op_types_to_quantize=layers,
         per_channel=True,
+        # Weights of 7 bits. A CPU with no VNNI adds products in pairs in 16 bits, which 8 would overflow.
+        reduce_range=True,
         activation_type=QuantType.QInt8,
         weight_type=QuantType.QInt8,
         calibrate_method=CalibrationMethod.Percentile,

@@ -12,14 +12,14 @@ from torch.nn.functional import smooth_l1_loss, softplus
 
 from skysift.errors import InputError
 from skysift_engines.choice import open_backend
-from skysift_engines.networks import SCOUT
+from skysift_engines.networks import FEATURES, SCOUT
 from skysift_tools.train.augment import recolour
 from skysift_tools.train.loop import Loop
 from skysift_tools.train.mining import Mined, MinedCrops, Pool, mine
 from skysift_tools.train.network import Verifier
 from skysift_tools.train.optimiser import Optimiser
 from skysift_tools.train.photos import Corpus
-from skysift_tools.train.start import UNTRAINED, load_start
+from skysift_tools.train.start import Start
 
 # A batch has this many people, and as many false alarms.
 HALF_BATCH = 32
@@ -33,12 +33,12 @@ SMOOTHING = 0.015
 BOX_WEIGHT, BOX_BETA = 3.0, 0.08
 
 
-def fit_verifier(loop: Loop, corpus: Corpus, scout: Path, start: str, seed: int) -> Iterator[tuple[int, float]]:
+def fit_verifier(loop: Loop, start: Start, corpus: Corpus, seed: int, scout: Path) -> Iterator[tuple[int, float]]:
     torch.manual_seed(seed)
     torch.set_num_threads(len(os.sched_getaffinity(0)))
     rng = np.random.default_rng([seed, loop.done])
     proposer, crops = open_backend("openvino", scout, SCOUT), MinedCrops(corpus, rng)
-    verifier, pool = Verifier(), Pool(Verifier.FEATURES)
+    verifier, pool = Verifier(), Pool(FEATURES)
 
     def mined_for(steps: int) -> Mined:
         mined = mine(proposer, crops, max(steps, 10) * CROPS_PER_STEP, rng)
@@ -67,9 +67,9 @@ def fit_verifier(loop: Loop, corpus: Corpus, scout: Path, start: str, seed: int)
             crops.turn()
 
     if not loop.done:
-        load_start(verifier, start, sample)
+        start.load(verifier, sample)
     verifier.lower.eval()
-    return loop.run(verifier, Optimiser, LEARNING_RATE if start in UNTRAINED else TUNING_RATE, losses())
+    return loop.run(verifier, Optimiser, TUNING_RATE if start.is_ready(verifier) else LEARNING_RATE, losses())
 
 
 def _varied(

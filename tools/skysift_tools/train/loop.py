@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, TypeVar
 
 import torch
@@ -34,6 +35,7 @@ class Loop:
         self.done: int = self._saved.get("step", 0)
         self.device = "cuda" if torch.cuda.is_available() else "cpu"
         if self.device == "cuda":
+            torch.backends.cudnn.benchmark = True
             self._bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
         else:
             self._bfloat16 = any(has for name, has in torch.cpu.get_capabilities().items() if "bf16" in name)
@@ -42,13 +44,20 @@ class Loop:
         """bfloat16 is several times faster where the hardware has it, and far slower elsewhere."""
         return torch.autocast(self.device, torch.bfloat16, self._bfloat16)
 
+    def rate_share(self, step: int) -> float:
+        warmth = min(step / min(WARM_UP_STEPS, self.steps / 10), 1)
+        return warmth * (0.505 + 0.495 * math.cos(math.pi * step / self.steps))
+
+    def place(self, network: nn.Module) -> None:
+        network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
     def run(
         self, network: Network, optimiser_for: Callable[[Network], Optimiser], top_rate: float, losses: Iterator[Tensor]
     ) -> Iterator[tuple[int, float]]:
         """Take a step on each of `losses`, and yield the step's number and its loss."""
         steps = self.steps
         log.info("training the %s on %s, from step %d", type(network).__name__.lower(), self.device, self.done)
-        network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.place(network)
         decay = 1 - 1 / max(min(AVERAGE_STEPS, steps / 10), 1)
         average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
         optimiser = optimiser_for(network)
@@ -61,8 +70,7 @@ class Loop:
             network.zero_grad()
             loss.backward()
             nn.utils.clip_grad_norm_(network.parameters(), 5)
-            warmth = min(step / min(WARM_UP_STEPS, steps / 10), 1)
-            optimiser.step(top_rate * warmth * (0.505 + 0.495 * math.cos(math.pi * step / steps)))
+            optimiser.step(top_rate * self.rate_share(step))
             average.update_parameters(network)
             if step % SAVE_EVERY_STEPS == 0 or step == steps:
                 draft = self._checkpoint.with_suffix(".part")
@@ -75,6 +83,9 @@ class Loop:
 def trained(network: Network, checkpoint: Path) -> Network:
     """Give `network` the running mean of the weights, which is steadier than the last step's."""
     average = AveragedModel(network)
-    average.load_state_dict(torch.load(checkpoint, map_location="cpu")["average"])
+    try:
+        average.load_state_dict(torch.load(checkpoint, map_location="cpu")["average"])
+    except (EOFError, LookupError, RuntimeError, UnpicklingError) as error:
+        raise InputError(f"{checkpoint} is not a checkpoint of such a {type(network).__name__.lower()}") from error
     network.load_state_dict(average.module.state_dict())
     return network.eval()

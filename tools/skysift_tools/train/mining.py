@@ -1,6 +1,5 @@
-"""Gather the scout's candidates on fresh crops, as people and as false alarms, for both networks to learn from."""
+"""Gather the scout's candidates on fresh crops, as people and as false alarms, for the verifier to learn from."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,15 +11,12 @@ from skysift.infer.verify import CANDIDATE_SCORE, corrections
 from skysift.tile.plan import plan_tiles
 from skysift_engines.backend import Backend
 from skysift_engines.networks import PATCH_PX
-from skysift_tools.train.augment import recolour
-from skysift_tools.train.crops import CROP_PX, PERSON_PX, SEEN_SHARE, Crop, Crops
+from skysift_tools.train.crops import OBJECT_PX, SEEN_SHARE, Crop, Crops
 from skysift_tools.train.photos import Corpus
 
 # Wide, because false alarms are rare. People and false alarms come from the same crops, so that no edge, blur or
 # colour tells them apart.
 MINED_CROP_PX = 352
-# From this score, a false alarm is worth showing to the scout again.
-HARD_SCORE = 0.38
 # A candidate is a person from the first overlap, and a false alarm under the second.
 PERSON_IOU, FALSE_IOU = 0.42, 0.28
 # From one crop, or crowds and scree would be all that is learnt.
@@ -45,41 +41,15 @@ class Mined:
     false_alarms: np.ndarray
 
 
-def _candidates(
-    scout: Backend, crops: MinedCrops, count: int, min_score: float
-) -> Iterator[tuple[Crop, Pyramid, np.ndarray]]:
-    """Each crop's boxes, best first."""
+def mine(scout: Backend, crops: MinedCrops, count: int, rng: np.random.Generator) -> Mined:
+    """The verifier's patches, from `count` crops."""
+    people, wanted, false_alarms = [], [], []
     tiles = plan_tiles((MINED_CROP_PX, MINED_CROP_PX))
     for _ in range(count):
         crop = crops.draw()
         pyramid = Pyramid(crop.pixels)
-        found = propose(scout, pyramid, tiles, min_score)
-        yield crop, pyramid, found[np.argsort(-found["score"], kind="stable")]["box"]
-
-
-class HardSpots:
-    """The places where the scout takes ground for a person, to cut its crops round."""
-
-    def __init__(self, scout: Backend, crops: MinedCrops, count: int) -> None:
-        self.spots = [
-            (crop, centre)
-            for crop, _, found in _candidates(scout, crops, count, HARD_SCORE)
-            for centre in boxes.centres(sort_out(found, crop)[2][:MOST_FALSE])
-        ]
-
-    def draw(self, rng: np.random.Generator) -> Crop:
-        crop, centre = self.spots[rng.integers(len(self.spots))]
-        x, y = np.clip(centre - rng.uniform(0.2, 0.8, 2) * CROP_PX, 0, MINED_CROP_PX - CROP_PX).astype(int)
-        shift = np.array([x, y, 0, 0])
-        pixels = recolour(crop.pixels[y : y + CROP_PX, x : x + CROP_PX], rng, 0.25)
-        return Crop(pixels, crop.people - shift, crop.dont_care - shift)
-
-
-def mine(scout: Backend, crops: MinedCrops, count: int, rng: np.random.Generator) -> Mined:
-    """The verifier's patches, from `count` crops."""
-    people, wanted, false_alarms = [], [], []
-    for crop, pyramid, found in _candidates(scout, crops, count, CANDIDATE_SCORE):
-        right, truth, wrong = sort_out(found, crop)
+        found = propose(scout, pyramid, tiles, CANDIDATE_SCORE)
+        right, truth, wrong = sort_out(found[np.argsort(-found["score"], kind="stable")]["box"], crop)
         # Tiny people far outnumber the rest, and show least.
         chosen = np.argsort(-truth[:, 2:].max(1) * rng.random(len(truth)))[:MOST_PEOPLE]
         people += [pyramid.patch(box) for box in right[chosen]]
@@ -91,8 +61,8 @@ def mine(scout: Backend, crops: MinedCrops, count: int, rng: np.random.Generator
 
 def sort_out(found: np.ndarray, crop: Crop) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The candidates that are people, their true boxes, and the false alarms. The doubtful are in neither."""
-    seen = boxes.clipped(crop.people, crop.pixels.shape[1::-1])
-    plain = (boxes.areas(seen) > SEEN_SHARE * boxes.areas(crop.people)) & (seen[:, 2:].max(1) >= PERSON_PX[0])
+    seen = boxes.clipped(crop.objects, crop.pixels.shape[1::-1])
+    plain = (boxes.areas(seen) > SEEN_SHARE * boxes.areas(crop.objects)) & (seen[:, 2:].max(1) >= OBJECT_PX[0])
     people, doubtful = seen[plain], np.concatenate([seen[~plain], crop.dont_care])
     ious = boxes.ious(found[:, None], people)
     best = ious.max(1, initial=0)

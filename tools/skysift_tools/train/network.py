@@ -1,14 +1,20 @@
-"""The scout and the verifier."""
+"""The scout, its teacher and the verifier."""
+
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
-from skysift_engines.networks import CELL_PX, PATCH_PX
+from skysift_engines.networks import CELL_PX, FEATURES, PATCH_PX, VALUES, VEHICLE_TYPES
+from skysift_tools.train.kinds import Kind
 
 # Centred on 128, pixels are whole numbers from -128 to 127, which INT8 holds exactly.
 MID_GREY, PIXEL_SPREAD = 128.0, 58.0
 TYPICAL_SIDE_PX = 20.0
 PRIOR_LOGIT = -4.6
+# The filters in each of a new scout's convolutions, in the order that they run: five of ImageNet's; one for detail;
+# the context's first; two for each residual block; the context's last; and the head. It is meant to be pruned.
+WIDTHS = (32, 32, 32, 96, 64, 96, 128, *(128, 128) * 3, 96, 64)
 
 
 def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
@@ -17,11 +23,11 @@ def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Se
 
 
 class _Residual(nn.Module):
-    def __init__(self, width: int, stride: int = 1) -> None:
+    def __init__(self, width: int, stride: int = 1, inner: int | None = None) -> None:
         """A stride also multiplies the width."""
         super().__init__()
         wider = width * stride
-        self.branch = nn.Sequential(_layer(width, wider, 3, stride), _layer(wider, wider)[:2])
+        self.branch = nn.Sequential(_layer(width, inner or wider, 3, stride), _layer(inner or wider, wider)[:2])
         self.skip = _layer(width, wider, 1, stride)[:2] if stride > 1 else nn.Identity()
 
     def forward(self, features: Tensor) -> Tensor:
@@ -32,45 +38,71 @@ def _centred(pixels: Tensor) -> Tensor:
     return ((pixels.float() - MID_GREY) / PIXEL_SPREAD).permute(0, 3, 1, 2)
 
 
-class Scout(nn.Module):
-    """Gives a score and a box for each cell. No depthwise convolutions: they train at half the speed on a CPU."""
+class _Finder(nn.Module):
+    """Gives a score and a box for each cell, from the features that `lower` has at the cells' stride."""
 
-    def __init__(self, thermal: bool) -> None:
+    def __init__(self, kind: Kind, lower: nn.Module, widths: Sequence[int]) -> None:
+        """`widths` start with that of `lower`'s last convolution."""
         super().__init__()
-        self.thermal = thermal
-        # With no stride here, the layers above see a thermal picture as if it were twice the size.
-        stem = _layer(3, 32, 3, 1 if thermal else 2)
-        self.lower = nn.Sequential(
-            stem, _layer(32, 32, 3, 2), _layer(32, 32, 1), _layer(32, 96, 3, 2), _layer(96, 64, 1)
-        )
-        self.detail = _layer(64, 64)
+        below, trunk, deep, *blocks, _, head = widths
+        self.kind, self.lower = kind, lower
+        self.detail = _layer(below, trunk)
+        residuals = [_Residual(deep, inner=inner) for inner in blocks[::2]]
         self.context = nn.Sequential(
-            _layer(64, 80, 3, 2), _Residual(80), _Residual(80), _layer(80, 64, 1), nn.Upsample(scale_factor=2)
+            _layer(trunk, deep, 3, 2), *residuals, _layer(deep, trunk, 1), nn.Upsample(scale_factor=2)
         )
-        self.head = _layer(64, 48)
-        self.cells = nn.Conv2d(48, 5, 1)
+        self.head = _layer(trunk, head)
+        self.cells = nn.Conv2d(head, VALUES + len(VEHICLE_TYPES) * (kind == "vehicles"), 1)
         with torch.no_grad():
             self.cells.weight *= 0.1
-            self.get_parameter("cells.bias").copy_(torch.tensor([PRIOR_LOGIT, 0, 0, 0, 0]))
+            self.get_parameter("cells.bias").zero_()[0] = PRIOR_LOGIT
 
     def forward(self, pixels: Tensor) -> Tensor:
-        """uint8 BGR (N, H, W, 3) to (N, 5, rows, columns): the score's logit, and the box as `boxes` reads it."""
+        """BGR (N, H, W, 3) to (N, values, rows, columns): the score's logit, the box as `boxes` reads it, any types."""
         features = self.detail(self.lower(_centred(pixels)))
         return self.cells(self.head(features + self.context(features)))
+
+
+def _stem(kind: Kind, width: int, kernel: int) -> nn.Sequential:
+    """With no stride here, the layers above see a thermal picture as if it were twice the size."""
+    return _layer(3, width, kernel, 1 if kind == "thermal" else 2)
+
+
+class Scout(_Finder):
+    """No depthwise convolutions: they train at half the speed on a CPU."""
+
+    def __init__(self, kind: Kind, widths: Sequence[int] = WIDTHS) -> None:
+        a, b, c, d, e = widths[:5]
+        lower = nn.Sequential(
+            _stem(kind, a, 3), _layer(a, b, 3, 2), _layer(b, c, 1), _layer(c, d, 3, 2), _layer(d, e, 1)
+        )
+        super().__init__(kind, lower, widths[4:])
+
+
+def tied_convolutions(count: int) -> list[list[int]]:
+    """Of a scout's `count` widths, the groups whose outputs are added up, and so must be pruned alike."""
+    tied = [[5, count - 2], list(range(6, count - 2, 2))]
+    return tied + [[number] for number in range(count) if not any(number in group for group in tied)]
+
+
+class Teacher(_Finder):
+    """Too slow to fly. ResNet-18 with no pooling and no last stage, under a scout's upper layers."""
+
+    def __init__(self, kind: Kind) -> None:
+        blocks = [_Residual(*each) for each in ((64, 1), (64, 1), (64, 2), (128, 1), (128, 2), (256, 1))]
+        super().__init__(kind, nn.Sequential(_stem(kind, 64, 7), *blocks), (256, 128, 128, *(128, 128) * 2, 128, 128))
 
 
 class Verifier(nn.Module):
     """ResNet-18 down to its first block at stride 16, then a head that knows where in the patch things are."""
 
-    FEATURES = 128
-
     def __init__(self) -> None:
         super().__init__()
         self.lower = nn.Sequential(_layer(3, 64, 7, 2), nn.MaxPool2d(3, 2, 1), _Residual(64), _Residual(64))
         self.upper = nn.Sequential(_Residual(64, 2), _Residual(128), _Residual(128, 2))
-        whole = nn.Conv2d(64, self.FEATURES, PATCH_PX // 16, bias=False)
-        self.head = nn.Sequential(_layer(256, 64, 1), whole, nn.BatchNorm2d(self.FEATURES), nn.ReLU())
-        self.verdict = nn.Conv2d(self.FEATURES, 5, 1)
+        whole = nn.Conv2d(64, FEATURES, PATCH_PX // 16, bias=False)
+        self.head = nn.Sequential(_layer(256, 64, 1), whole, nn.BatchNorm2d(FEATURES), nn.ReLU())
+        self.verdict = nn.Conv2d(FEATURES, 5, 1)
         with torch.no_grad():
             self.verdict.weight *= 0.1
         # ImageNet's edges and textures serve as they are, which saves a third of the training time.

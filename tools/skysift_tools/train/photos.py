@@ -1,6 +1,6 @@
 """Hold the training pictures in memory: labelled folders, empty terrain and cut-out people."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from skysift.capture.images import find_images, read_image
 from skysift.errors import InputError
+from skysift_engines.networks import VEHICLE_TYPES
 from skysift_tools.labels.folder import Labelled, read_labelled, read_terrain
 from skysift_tools.labels.split import split
 
@@ -17,11 +18,13 @@ ALBUM_BYTES = 2 * 10**9
 
 
 class Photo:
-    def __init__(self, pixels: np.ndarray, people: np.ndarray, dont_care: np.ndarray) -> None:
+    def __init__(
+        self, pixels: np.ndarray, objects: np.ndarray, dont_care: np.ndarray, types: Sequence[int] = ()
+    ) -> None:
         # Full, half and quarter size, so that shrinking does not alias.
         sizes = [(max(round(pixels.shape[1] / n), 1), max(round(pixels.shape[0] / n), 1)) for n in (2, 4)]
         self.levels = [pixels] + [cv2.resize(pixels, size, interpolation=cv2.INTER_AREA) for size in sizes]
-        self.people, self.dont_care = people, dont_care
+        self.objects, self.dont_care, self.types = objects, dont_care, types
 
 
 class Album:
@@ -48,7 +51,7 @@ class Album:
         room = ALBUM_BYTES
         unread = (self._pictures[index] for index in rng.permutation(len(self)))
         for picture in unread:
-            self.photos.append(Photo(*picture.load()))
+            self.photos.append(Photo(*picture.load(), picture.types))
             room -= sum(level.nbytes for level in self.photos[-1].levels)
             if room <= 0:
                 break
@@ -63,11 +66,17 @@ class Corpus:
 
 
 def read_corpus(
-    labelled: list[Path], terrain: Path | None, cutouts: Path | None, person_names: Collection[str] = ()
+    labelled: list[Path],
+    terrain: Path | None,
+    cutouts: Path | None,
+    person_names: Collection[str] = (),
+    vehicles: bool = False,
 ) -> Corpus:
     """The training side of each folder's split."""
     # All labels first, since they are quick to check.
-    folders = [split(folder, read_labelled(folder, person_names))[0] for folder in labelled]
+    folders = [split(folder, read_labelled(folder, person_names, vehicles))[0] for folder in labelled]
+    if vehicles and not any(each.objects for pictures in folders for each in pictures):
+        raise InputError(f"the labels to train on have no {' or '.join(VEHICLE_TYPES)}")
     return Corpus(
         [Album(pictures) for pictures in folders],
         [Album(split(terrain, read_terrain(terrain))[0])] if terrain else [],

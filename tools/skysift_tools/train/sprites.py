@@ -9,7 +9,7 @@ from skysift_tools.sim.render import Sprite, View, render
 
 # stand, walk, sit, crouch, lie: the labelled photos already hold many who stand and walk.
 POSTURE_SHARES = [0.16, 0.2, 0.2, 0.14, 0.3]
-PX_PER_M = (15, 52)
+PX_PER_M = (12, 52)
 # Some are too large for this level of the pyramid, to teach that an arm or a head is not a person.
 GIANT_SHARE, GIANT_PX_PER_M = 0.04, (60, 100)
 CUTOUT_SHARE = 0.22

@@ -6,13 +6,8 @@ import numpy as np
 from skysift_engines.networks import CELL_PX, THERMAL_CELL_PX
 from skysift_tools.train.augment import GREY_FROM_BGR, degrade, recolour
 from skysift_tools.train.crops import Crops
-from skysift_tools.train.photos import Corpus
 
 THERMAL_SCALE = THERMAL_CELL_PX / CELL_PX
-
-
-def crop_supply(corpus: Corpus, thermal: bool, rng: np.random.Generator) -> Crops:
-    return (ThermalCrops if thermal else Crops)(corpus, rng)
 
 
 def _grey(pixels: np.ndarray) -> np.ndarray:
@@ -25,12 +20,14 @@ class ThermalCrops(Crops):
     Terrain photos in grey stand in for wild ground, and rendered figures for people who sit and lie.
     """
 
-    SOURCE_SHARES = (0.56, 0.27, 0.13, 0.04)
-    REAL_PERSON_PX = (24, 72)
+    SOURCE_SHARES = (0.58, 0.3, 0.09, 0.03)
+    REAL_PX = (24, 72)
     MOST_ENLARGED = (1.9, 3.0)
     GROUND_SCALES = (0.5, 2.8)
     # Enlarged and shrunk again, the crop should be as sharp as the photo.
     INTERPOLATION = cv2.INTER_CUBIC
+    # A warm body glows past its outline, and labels take in the glow.
+    BOX_MARGIN_PX = 1.5
 
     def _vary_ground(self, pixels: np.ndarray, peopled: bool) -> np.ndarray:
         return _grey(recolour(pixels, self._rng, 0.4 if peopled else 0.8))
@@ -53,6 +50,6 @@ class ThermalCrops(Crops):
         rng = self._rng
         pixels = cv2.resize(pixels, None, None, THERMAL_SCALE, THERMAL_SCALE, cv2.INTER_AREA)
         pixels = recolour(pixels, rng, 0.65 if real else 0.3)
-        if rng.random() < 0.6:
+        if rng.random() < 0.45:
             pixels = degrade(pixels, rng)
         return _grey(255 - pixels if rng.random() < 0.5 else pixels)
