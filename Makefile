@@ -19,7 +19,7 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 # For example: make bench ARGS="--terrain photos/"
-bench: .venv/.installed $(PEER)/.installed
+bench: .venv/.installed-dev $(PEER)/.installed
 	$(BIN)/skysift bench --peer $(PEER)/bin/python $(ARGS)
 
 # Rebuild a shipped model in runs/. DATA holds the folders that the model card names.
@@ -44,8 +44,10 @@ runs/heridal:
 	$(BIN)/pip install -q -e .
 	touch $@
 
+# TrackEval's own requirements would put a second OpenCV, one that needs a display, over ours.
 .venv/.installed-dev: .venv/.installed
 	$(BIN)/pip install -q -e '.[dev]'
+	$(BIN)/pip install -q --no-deps 'trackeval==1.3.*'
 	touch $@
 
 .venv/.installed-train: .venv/.installed

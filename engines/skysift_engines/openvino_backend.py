@@ -4,7 +4,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
+from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -19,10 +19,10 @@ import openvino as ov  # noqa: E402
 # Tiles run side by side, which scales better than threads within one. A 1080p frame has too few for more.
 MOST_STREAMS = 4
 # A network compiled for one shape is faster than the one for any shape, and gives the same cells.
-# Compiling takes as long as dozens of tiles, so a shape must first be met in this many calls.
-CALLS_BEFORE_COMPILING = 4
-# A frame has one shape for each pyramid level.
-SHAPES_KEPT = 7
+# Compiling takes as long as a few megapixels, so a shape must first have had this many.
+PIXELS_BEFORE_COMPILING = 4_000_000
+# Each takes memory. A whole frame has one shape for each pyramid level, and the scheduler has a few of its own.
+MOST_SHAPES = 7
 
 # One for the process. Each swaps in a stack for signals, and freeing two out of order makes the next signal a crash.
 _CORE = ov.Core()
@@ -41,15 +41,14 @@ class OpenVINOBackend:
             model,
             {port.any_name: tuple(d.get_length() if d.is_static else -1 for d in port.partial_shape) for port in ports},
         )
-        self._calls: Counter[Shape] = Counter()
-        # A network that has only one shape is compiled for it at once.
-        self._patience = CALLS_BEFORE_COMPILING if len(set(layout.inputs)) > 1 else 0
-        self._queue = lru_cache(SHAPES_KEPT)(self._compile)
+        self._pixels: Counter[Shape] = Counter()
+        # The one under None takes any shape. A network that has only one shape is compiled for it at once.
+        self._queues: dict[Shape | None, ov.AsyncInferQueue] = {}
+        self._only = layout.inputs[0] if len(set(layout.inputs)) == 1 else None
 
     def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         outputs: dict[int, np.ndarray] = {}
-        self._calls.update({each.shape for each in inputs})
-        queues = [self._queue(x.shape if self._calls[x.shape] > self._patience else None) for x in inputs]
+        queues = [self._queue(pixels.shape) for pixels in inputs]
         for number, (pixels, queue) in enumerate(zip(inputs, queues, strict=True)):
             tensor = queue[queue.get_idle_request_id()].get_input_tensor()
             tensor.shape = list(pixels.shape)
@@ -60,7 +59,15 @@ class OpenVINOBackend:
         return [outputs[number] for number in range(len(inputs))]
 
     def close(self) -> None:
-        self._queue.cache_clear()
+        self._queues.clear()
+
+    def _queue(self, shape: Shape) -> ov.AsyncInferQueue:
+        self._pixels[shape] += prod(shape[:-1])
+        worth_it = self._pixels[shape] > PIXELS_BEFORE_COMPILING and len(self._queues) <= MOST_SHAPES
+        key = shape if worth_it or shape == self._only or shape in self._queues else None
+        if key not in self._queues:
+            self._queues[key] = self._compile(key)
+        return self._queues[key]
 
     def _compile(self, shape: Shape | None) -> ov.AsyncInferQueue:
         cores = len(os.sched_getaffinity(0))

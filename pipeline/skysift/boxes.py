@@ -27,8 +27,22 @@ def clipped(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return np.concatenate([low, np.clip(boxes[..., :2] + boxes[..., 2:], 0, size) - low], -1)
 
 
+def tenths(boxes: np.ndarray) -> np.ndarray:
+    """As messages carry them: to a tenth of a pixel, with the far edges rounded so that they stay in the frame."""
+    low = boxes[..., :2].round(1)
+    return np.concatenate([low, ((boxes[..., :2] + boxes[..., 2:]).round(1) - low).round(1)], -1)
+
+
 def rounded(box: np.ndarray) -> tuple[float, float, float, float]:
-    """As messages carry it: to a tenth of a pixel, with the far edges rounded so that they stay in the frame."""
-    x, y, w, h = box.tolist()
-    left, top = round(x, 1), round(y, 1)
-    return left, top, round(round(x + w, 1) - left, 1), round(round(y + h, 1) - top, 1)
+    x, y, w, h = tenths(box).tolist()
+    return x, y, w, h
+
+
+def near(points: np.ndarray, reaches: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The pairs of a point and one of `others` within its reach. Only those in its band of columns are compared."""
+    by_x = np.argsort(others[:, 0], kind="stable")
+    first, last = others[by_x, 0].searchsorted([points[:, 0] - reaches, points[:, 0] + reaches])
+    rows = np.arange(len(points)).repeat(last - first)
+    columns = by_x[np.arange(len(rows)) + (last - np.cumsum(last - first))[rows]]
+    close = np.hypot(*(points[rows] - others[columns]).T) <= reaches[rows]
+    return rows[close], columns[close]

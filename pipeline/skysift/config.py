@@ -8,6 +8,7 @@ from skysift_engines.networks import VEHICLE_TYPES
 
 BackendChoice = Literal["auto", "tensorrt", "openvino"]
 
+CATEGORIES = ("person", *VEHICLE_TYPES)
 # Twice the largest drone photo. One such frame takes 600 MB.
 MAX_PIXELS = 200_000_000
 # The pyramid's levels. The scout knows people up to about 90 px, so these reach about 350.
@@ -20,7 +21,7 @@ FAINT_SCORE = 0.25
 
 def named_classes(names: str) -> tuple[str, ...]:
     """Those that `--classes` asks for."""
-    known = {name: (name,) for name in ("person", *VEHICLE_TYPES)} | {"vehicle": VEHICLE_TYPES}
+    known = {name: (name,) for name in CATEGORIES} | {"vehicle": VEHICLE_TYPES}
     asked = names.lower().replace(",", " ").split()
     if not asked or set(asked) - set(known):
         raise InputError(f"--classes takes {', '.join(known)}, with commas between them, and not {names!r}")
@@ -37,6 +38,8 @@ class Settings:
     # A folder of frames does not say how fast it was filmed.
     folder_fps: float = 10.0
     classes: tuple[str, ...] = ("person",)
+    every_tile: bool = False
+    realtime: bool = False
     # Frames in the ring at once: one for each stage.
     slots: int = 4
 

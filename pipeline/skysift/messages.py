@@ -1,5 +1,6 @@
 """Every message: first the public stream, then what the stages tell each other."""
 
+from math import inf
 from typing import ClassVar, Literal
 
 from msgspec import Struct
@@ -94,6 +95,19 @@ class Tile(Struct, frozen=True):
     height: int
 
 
+class Wanted(Struct, array_like=True):
+    box: Box
+    velocity: tuple[float, float]  # over the ground, in pixels a second
+
+
+class Focus(Struct):
+    """What the tracker wants another look at, as it was in the frame at `time_s`."""
+
+    time_s: float
+    candidates: list[Wanted]
+    tracks: list[Wanted]
+
+
 class Frame(Struct, tag=True):
     """Goes once round the ring, and each stage fills in its part."""
 
@@ -103,9 +117,14 @@ class Frame(Struct, tag=True):
     captured_at: float  # on the monotonic clock
     expected: int | None  # how many frames the source says that it has
     step_ms: dict[str, float] = {}
+    focus: Focus | None = None  # an earlier frame's, until track gives this one's
+    budget_px: float = inf  # of tiles
+    skipped: int = 0  # how many frames just before this one were dropped for lack of time
     motion: list[float] | None = None  # the homography from the frame before, row by row
     tiles: list[Tile] = []
+    ground_left: tuple[int, int] = (0, 0)  # the patches that have just left the frame, and those that had no look
     detections: list[Detection] = []
+    features: bytes = b""  # the verifier's, of each detection, as float32
     tracks: list[Track] = []
 
 
@@ -119,6 +138,8 @@ class Done(Struct, tag=True):
     """Gives a slot back to capture."""
 
     slot: int
+    focus: Focus | None
+    px_per_s: float  # how fast infer has lately searched
 
 
 class BackendChosen(Struct, tag=True):

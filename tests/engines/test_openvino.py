@@ -8,15 +8,16 @@ from tests.engines.models import MODELS
 
 from skysift_engines.errors import BackendError
 from skysift_engines.networks import SCOUT, SHIPPED
-from skysift_engines.openvino_backend import CALLS_BEFORE_COMPILING, SHAPES_KEPT, OpenVINOBackend
+from skysift_engines.openvino_backend import MOST_SHAPES, OpenVINOBackend
 
 
-def test_cells_come_back_in_order_whatever_the_mix_of_shapes(ground):
+def test_cells_come_back_in_order_whatever_the_mix_of_shapes(ground, monkeypatch):
+    monkeypatch.setattr("skysift_engines.openvino_backend.PIXELS_BEFORE_COMPILING", 30_000)
     backend = OpenVINOBackend(SHIPPED["person"], SCOUT)
-    tiles = [ground[None, n : n + 64, : 32 + 16 * (n // 3)] for n in range(3 * (SHAPES_KEPT + 1))]
+    tiles = [ground[None, n : n + 64, : 32 + 16 * (n // 3)] for n in range(3 * (MOST_SHAPES + 1))]
     for tile, cells in zip(tiles, backend.run(tiles), strict=True):
         assert cells.shape == (1, 5, 8, tile.shape[2] // 8)
-        for _ in range(CALLS_BEFORE_COMPILING):
+        for _ in range(5):
             np.testing.assert_array_equal(cells, backend.run([tile])[0])
 
 
@@ -28,6 +29,15 @@ def test_every_layer_of_each_shipped_model_takes_symmetric_int8(model):
     feeders = [makers[name] for node in graph.node if node.op_type == "Conv" for name in node.input[:2]]
     assert {node.op_type for node in feeders} == {"DequantizeLinear"}
     assert all(constants[node.input[2]].dtype == np.int8 and not constants[node.input[2]].any() for node in feeders)
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda path: path.stem)
+def test_no_pair_of_products_can_overflow_16_bits_on_a_cpu_without_vnni(model):
+    graph = onnx.load(model).graph
+    constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    pairs = [node.input[:2] for node in graph.node if node.op_type == "QuantizeLinear" and node.input[0] in constants]
+    largest = max(abs(constants[kernel].T / constants[scales]).max() for kernel, scales in pairs)
+    assert 2 * 255 * round(largest) < 2**15
 
 
 def test_the_shipped_models_are_small():

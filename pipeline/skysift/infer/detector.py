@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from skysift import boxes
+from skysift.config import CATEGORIES
 from skysift.errors import InputError
-from skysift.infer.merge import distinct, propose
+from skysift.infer.merge import CANDIDATE, distinct, propose
 from skysift.infer.pyramid import Pyramid
 from skysift.infer.verify import CANDIDATE_SCORE, verify, weighed
 from skysift.messages import Detection, Tile
@@ -47,7 +48,7 @@ def vehicle_file(scout: Path) -> Path:
 class Detector:
     def __init__(self, model: str, backend: str, min_score: float, classes: Collection[str] = ("person",)) -> None:
         scout, verifier = model_files(model)
-        self._min_score, self._classes = min_score, classes
+        self._min_score, self._wanted = min_score, np.isin(CATEGORIES, list(classes))
         people, vehicles = "person" in classes, any(name in classes for name in VEHICLE_TYPES)
         with ExitStack() as opened:
 
@@ -68,20 +69,28 @@ class Detector:
 
     def step(self, pixels: np.ndarray, tiles: Sequence[Tile]) -> list[Detection]:
         """The detections in the frame's own pixels, best first."""
-        pyramid, detections = Pyramid(pixels), []
-        if self._scout:
-            found = propose(self._scout, pyramid, tiles, min(self._min_score, CANDIDATE_SCORE))
-            detections += self._named(verify(self._verifier, pyramid, found) if self._verifier else found, ["person"])
-        if self._vehicles:
-            detections += self._named(propose(self._vehicles, pyramid, tiles, self._min_score), VEHICLE_TYPES)
-        return sorted((each for each in detections if each.category in self._classes), key=lambda each: -each.score)
+        return self.describe(pixels, tiles)[0]
 
-    def _named(self, found: np.ndarray, types: Sequence[str]) -> list[Detection]:
+    def describe(self, pixels: np.ndarray, tiles: Sequence[Tile]) -> tuple[list[Detection], np.ndarray]:
+        """The detections, and the verifier's features of each. They are zero for one that it did not see."""
+        pyramid, parts = Pyramid(pixels), [np.empty(0, CANDIDATE)]
+        if self._scout and tiles:
+            people = propose(self._scout, pyramid, tiles, min(self._min_score, CANDIDATE_SCORE))
+            parts.append(self._likely(verify(self._verifier, pyramid, people) if self._verifier else people))
+        if self._vehicles and tiles:
+            parts.append(self._likely(propose(self._vehicles, pyramid, tiles, self._min_score)))
+            parts[-1]["type"] += CATEGORIES.index(VEHICLE_TYPES[0])
+        found = np.concatenate(parts)
+        found = found[self._wanted[found["type"]]]
+        found = found[np.argsort(-found["score"], kind="stable")]
+        rows = zip(
+            boxes.tenths(found["box"]).tolist(), found["score"].round(3).tolist(), found["type"].tolist(), strict=True
+        )
+        return [Detection(tuple(box), score, CATEGORIES[number]) for box, score, number in rows], found["features"]
+
+    def _likely(self, found: np.ndarray) -> np.ndarray:
         found["score"] = weighed(found["score"], PRIOR_LOG_ODDS)
-        return [
-            Detection(boxes.rounded(each["box"]), round(float(each["score"]), 3), types[each["type"]])
-            for each in distinct(found[found["score"] >= self._min_score])
-        ]
+        return distinct(found[found["score"] >= self._min_score])
 
     def close(self) -> None:
         self._opened.close()

@@ -8,13 +8,14 @@ import numpy as np
 from skysift import boxes
 from skysift.config import FAINT_SCORE
 from skysift.infer.pyramid import Pyramid
+from skysift.levels import SEAM_PX
 from skysift.messages import Tile
 from skysift_engines.backend import Backend
+from skysift_engines.networks import FEATURES
 
-CANDIDATE = np.dtype([("box", float, 4), ("score", float), ("cut", "?"), ("type", int)])
+CELL = np.dtype([("box", float, 4), ("score", float), ("cut", "?"), ("type", int)])
+CANDIDATE = np.dtype([*CELL.descr, ("features", np.float32, FEATURES)])
 
-# A box this near a seam may have been cut short by it.
-SEAM_PX = 3
 # Boxes of one person overlap this much, or one lies this far inside the other.
 SAME_IOU, INSIDE_SHARE = 0.45, 0.75
 # The tile that saw the whole person should decide, so a box that may be cut short counts for this much.
@@ -37,8 +38,8 @@ def propose(scout: Backend, pyramid: Pyramid, tiles: Sequence[Tile], min_score: 
     )
     voting = cluster >= 0
     box, votes, cluster = box[voting], weight[voting] ** VOTE_POWER, cluster[voting]
-    found = cells[leaders]
-    found["box"] = 0
+    found = np.zeros(len(leaders), CANDIDATE)
+    found[["cut", "type"]] = cells[["cut", "type"]][leaders]
     np.add.at(found["box"], cluster, box * (votes / np.bincount(cluster, votes)[cluster])[:, None])
     np.maximum.at(found["score"], cluster, cells["score"][voting])
     return found
@@ -69,7 +70,7 @@ def _cells(cells: np.ndarray, tile: Tile, size: tuple[int, int], floor: float) -
     far_seam = (local[:, :2] + local[:, 2:] > sides - SEAM_PX) & ((corner + sides) * tile.shrink < size)
     local[:, :2] += corner
 
-    found = np.empty(len(score), CANDIDATE)
+    found = np.empty(len(score), CELL)
     found["box"] = boxes.clipped(local * tile.shrink, size)
     found["score"], found["cut"] = score, (near_seam | far_seam).any(1)
     found["type"] = np.argmax(types, 0) if types else 0

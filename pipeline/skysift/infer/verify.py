@@ -28,6 +28,7 @@ def verify(verifier: Backend, pyramid: Pyramid, found: np.ndarray) -> np.ndarray
         box = found["box"][chosen]
         verdicts = verdicts_on(verifier, [pyramid.patch(each) for each in box])
         log_odds[chosen] = verdicts[:, 0]
+        found["features"][chosen, : verdicts.shape[1] - VALUES] = verdicts[:, VALUES:]
         # The verifier learnt boxes only of people.
         say = BOX_SAY * weighed(0.5, verdicts[:, :1])
         found["box"][chosen] = boxes.clipped(box + say * (refined(box, verdicts[:, 1:VALUES]) - box), pyramid.size)

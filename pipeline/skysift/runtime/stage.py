@@ -20,6 +20,9 @@ from skysift.runtime.processes import STAGES, Launch
 from skysift.runtime.ring import Ring
 from skysift_engines.errors import BackendError
 
+# Fills in a stage's part of a frame, from its pixels.
+Step = Callable[[Frame, np.ndarray], None]
+
 
 class Stage:
     def __init__(self, name: str, launch: Launch) -> None:
@@ -31,7 +34,7 @@ class Stage:
     def pass_on(self, message: RingMessage) -> None:
         self.links.send(STAGES[self.name], message)
 
-    def relay(self, step: Callable[[Frame, np.ndarray], None]) -> None:
+    def relay(self, step: Step) -> None:
         """Let `step` fill in each frame. All else passes through in order, so nothing overtakes a frame."""
         while True:
             message = self.links.receive()

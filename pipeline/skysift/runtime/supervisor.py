@@ -70,7 +70,7 @@ class Supervisor:
                     self.vitals.count(frame)
                     self.expected_frames = frame.expected
                     output(message, crew.ring.read(frame.slot))
-                    crew.links.send("capture", Done(frame.slot.index))
+                    crew.links.send("capture", Done(frame.slot.index, frame.focus, self.vitals.px_per_s()))
                     if self.vitals.frames == 1:
                         log.info("searching with %s, publishing on %s", self.vitals.backend, endpoint)
                 case BackendChosen(name):

@@ -27,10 +27,7 @@ class CameraMotion:
 
     def step(self, pixels: np.ndarray) -> np.ndarray | None:
         """The homography from the last frame's pixels to this one's, or None where it cannot be told."""
-        grey, shrink = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), 1
-        while max(grey.shape) > WORKING_PX and min(grey.shape) > 2 * GRID_PX:
-            even = grey[: grey.shape[0] // 2 * 2, : grey.shape[1] // 2 * 2]
-            grey, shrink = cv2.resize(even, None, None, 0.5, 0.5, cv2.INTER_AREA), shrink * 2
+        grey, shrink = _small_grey(pixels)
         previous = self._previous if pixels.shape == self._shape else None
         self._previous, self._shape = grey, pixels.shape
         motion = None if previous is None else _fit(previous, grey)
@@ -39,6 +36,19 @@ class CameraMotion:
         # OpenCV counts from a pixel's centre, and boxes from its corner.
         full_from_small = np.array([[shrink, 0, shrink / 2], [0, shrink, shrink / 2], [0, 0, 1]])
         return full_from_small @ motion @ np.linalg.inv(full_from_small)
+
+
+def _small_grey(pixels: np.ndarray) -> tuple[np.ndarray, int]:
+    """And how many times smaller it is."""
+    (height, width), shrink = pixels.shape[:2], 1
+    while max(height, width) > WORKING_PX * shrink and min(height, width) > 2 * GRID_PX * shrink:
+        shrink *= 2
+    if shrink == 1:
+        return cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), 1
+    # Two rows stand for each of the copy's. Reading all of a 4K frame would take longer than the rest of the stage.
+    rows = cv2.cvtColor(pixels[shrink // 4 : height // shrink * shrink : shrink // 2], cv2.COLOR_BGR2GRAY)
+    twice = cv2.resize(rows[:, : width // shrink * shrink], (width // shrink * 2, len(rows)))
+    return cv2.resize(twice, None, None, 0.5, 0.5, cv2.INTER_AREA), shrink
 
 
 def _corners(grey: np.ndarray) -> np.ndarray:

@@ -15,15 +15,17 @@ def level_size(size: tuple[int, int], shrink: int) -> tuple[int, int]:
 
 
 def plan_tiles(size: tuple[int, int]) -> list[Tile]:
-    tiles = []
-    for shrink in SHRINKS:
-        (lefts, width), (tops, height) = (_spans(length) for length in level_size(size, shrink))
-        tiles += [Tile(shrink, x, y, width, height) for y in tops for x in lefts]
-    return tiles
+    return [tile for shrink in SHRINKS for tile in level_tiles(size, shrink)]
 
 
-def _spans(length: int) -> tuple[list[int], int]:
+def level_tiles(size: tuple[int, int], shrink: int, most: tuple[int, int] = (MAX_SIDE_PX, MAX_SIDE_PX)) -> list[Tile]:
+    """Row by row, with sides of `most` or less."""
+    (lefts, width), (tops, height) = map(_spans, level_size(size, shrink), most)
+    return [Tile(shrink, x, y, width, height) for y in tops for x in lefts]
+
+
+def _spans(length: int, most: int) -> tuple[list[int], int]:
     """The fewest and shortest equal spans that cover `length`: their starts, and their side. None is a sliver."""
-    count = max(ceil((length - OVERLAP_PX) / (MAX_SIDE_PX - OVERLAP_PX)), 1)
+    count = max(ceil((length - OVERLAP_PX) / (most - OVERLAP_PX)), 1)
     side = max(ceil((length + (count - 1) * OVERLAP_PX) / count / SIDE_STEP_PX) * SIDE_STEP_PX, MIN_SIDE_PX)
     return [number * (length - side) // max(count - 1, 1) for number in range(count)], side

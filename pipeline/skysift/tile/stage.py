@@ -1,19 +1,28 @@
 """Tile's process."""
 
+from math import inf
+
 import numpy as np
 
+from skysift.config import Settings
 from skysift.messages import Frame
-from skysift.runtime.stage import Stage
+from skysift.runtime.stage import Stage, Step
 from skysift.tile.motion import CameraMotion
-from skysift.tile.plan import plan_tiles
+from skysift.tile.scheduler import Scheduler
 
 
 def main(stage: Stage) -> None:
-    camera = CameraMotion()
+    stage.relay(stepper(stage.settings))
+
+
+def stepper(settings: Settings) -> Step:
+    camera, scheduler = CameraMotion(), Scheduler()
 
     def step(frame: Frame, pixels: np.ndarray) -> None:
         motion = camera.step(pixels)
         frame.motion = None if motion is None else motion.ravel().tolist()
-        frame.tiles = plan_tiles(frame.slot.size)
+        # With no focus and no budget, the scheduler looks everywhere.
+        focus, budget_px = (None, inf) if settings.every_tile else (frame.focus, frame.budget_px)
+        frame.tiles, frame.ground_left = scheduler.step(frame.slot.size, frame.offset_s, motion, focus, budget_px)
 
-    stage.relay(step)
+    return step

@@ -1,121 +1,207 @@
-"""Link detections into tracks, and carry each track through the frames in which the detector misses it."""
+"""Link detections into tracks, carry each track between looks, and ask for the looks that it needs."""
 
 from collections.abc import Sequence
 from itertools import count
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from skysift import boxes
-from skysift.config import LIKELY_SCORE
-from skysift.messages import Detection, Track
-from skysift.track.flow import flow_shifts
-from skysift.track.target import Target
+from skysift.config import CATEGORIES, LIKELY_SCORE
+from skysift.levels import in_tiles, level_for
+from skysift.messages import Detection, Focus, Tile, Track, Wanted
+from skysift.track.assign import DETECTION_ERROR, STARTING_SCORE, match, returned
+from skysift.track.follow import follow, remember, whose_turn
+from skysift.track.likeness import learn, likenesses
+from skysift.track.targets import TARGET, boxes_of, correct, lengths, new_targets, predict
 
-# A little under a likely person, so that the looks before a good one are not wasted.
-STARTING_SCORE = 0.8 * LIKELY_SCORE
-# Since its last detection, how long a target is: kept if unconfirmed; shown on its speed alone;
-# shown while flow or colour holds it; and kept unseen, to take its id back.
-TENTATIVE_S, COASTING_S, FOLLOWED_S, KEPT_S = 0.35, 0.35, 2.5, 4.0
+# A look adds to the evidence what its score is above this, and a miss takes away. It is above LIKELY_SCORE, because
+# a stone is looked at dozens of times, from every side, and needs only one lucky run.
+SURE_SCORE = 0.62
+CONFIRMING_EVIDENCE, CONFIRMING_LOOKS = 0.6, 3
+MISS_EVIDENCE = -0.2
+# Looks closer together than this see nearly the same picture, so they count for less.
+FRESH_LOOK_S = 0.1
+# How far a sure detection pulls the box's sides.
+SIDES_GAIN = 0.6
+# The score is a mean over about this long, and the likeness over this.
+SCORE_MEMORY_S, LIKENESS_MEMORY_S = 0.4, 1.5
+
+# For how long looks may miss a target before it is: dropped, if unconfirmed; or no longer shown on its speed alone.
+TENTATIVE_S, COASTING_S = 0.35, 0.35
+# Since its last detection, how long one is: shown behind another; shown while its pixels are held; and known again.
+BEHIND_S, HELD_S, KEPT_S = 1.5, 2.5, 10.0
 # At a low frame rate, those times would not last from one look to the next.
-LEAST_KEPT_STEPS = 1.5
-# How far off a detection may be, in the person's own lengths: at once, more for each second lost, and at most.
-REACH, REACH_PER_S, MOST_REACH = 0.6, 1.5, 3.0
-MOST_SIZE_RATIO = 2.2
-# A faint detection must lie on the target, or every stone nearby would pull at it.
-FAINT_IOU = 0.25
-# A box this far inside a detected target's box is the same person, or hidden by them.
-COVERED_SHARE = 0.7
+LEAST_KEPT_STEPS = 6
+# How often a look is asked for: at a candidate that promises, at a track, and at anything else.
+PROMISING_EVERY_S, TRACK_EVERY_S, DOUBTFUL_EVERY_S = 1 / 30, 0.1, 0.3
+# With this share of a box inside another's, their pixels are mixed.
+MIXED_SHARE = 0.25
+# A detection of mixed people, or of one cut by a seam, errs this many times as much.
+MUDDLED_ERROR = 5
 LEAST_IN_FRAME = 0.25
 
 
 class Tracker:
     def __init__(self) -> None:
-        self._targets: list[Target] = []
+        self._targets = np.empty(0, TARGET)
         self._ids = count(1)
-        self._time_s = 0.0
+        self._time_s, self._step_s = 0.0, 0.0
         self._size = (0, 0)
 
     def step(
-        self, pixels: np.ndarray, time_s: float, motion: np.ndarray | None, detections: Sequence[Detection]
+        self,
+        pixels: np.ndarray,
+        time_s: float,
+        motion: np.ndarray | None,
+        detections: Sequence[Detection],
+        tiles: Sequence[Tile],
+        features: np.ndarray | None = None,
     ) -> list[Track]:
-        """The confirmed tracks in this frame. `motion` is the homography from the last one, None if unknown."""
+        """The confirmed tracks in this frame.
+
+        `motion` is the homography from the last one, None if unknown. `tiles` are where the detector looked.
+        `features` are the verifier's, of each detection.
+        """
         size, step_s = (pixels.shape[1], pixels.shape[0]), max(time_s - self._time_s, 1e-3)
-        motion_known = motion is not None
-        if motion is None:
-            motion = np.diag([*np.divide(size, self._size), 1]) if self._targets else np.eye(3)
-        self._time_s, self._size = time_s, size
+        if len(self._targets):
+            assumed = np.diag([*np.divide(size, self._size), 1])
+            predict(self._targets, assumed if motion is None else motion, motion is not None, step_s)
+        self._time_s, self._step_s, self._size = time_s, step_s, size
 
         targets = self._targets
-        windows = [target.predict(pixels, motion, step_s) for target in targets]
-        for target, window, shift in zip(
-            targets, windows, flow_shifts([t.window for t in targets], windows), strict=True
-        ):
-            target.follow(window, shift)
-
-        found = np.array([d.bbox for d in detections]).reshape(-1, 4)
-        scores = np.array([d.score for d in detections])
-        matches = self._match(found, scores, motion_known)
-        for number, target in enumerate(targets):
-            if number in matches:
-                target.detected(pixels, time_s, step_s, found[matches[number]], detections[matches[number]].score)
-            else:
-                target.missed(pixels, step_s)
-        taken = set(matches.values())
-        targets += [
-            Target(pixels, time_s, found[number], detection.score)
-            for number, detection in enumerate(detections)
-            if number not in taken and detection.score >= STARTING_SCORE
-        ]
-        self._targets = [
-            target
-            for target in targets
-            if time_s - target.detected_s <= max(KEPT_S if target.id else TENTATIVE_S, LEAST_KEPT_STEPS * step_s)
-        ]
-        for target in self._targets:
-            if target.id is None and target.convincing:
-                target.id = next(self._ids)
+        unseen_s, overlapped = time_s - targets["detected_s"], self._overlapped()
+        # Where two people overlap, flow would take both along with the one in front.
+        turn = whose_turn(targets, self._in_frame() & (overlapped < MIXED_SHARE) & (unseen_s <= HELD_S + step_s))
+        follow(targets, turn, pixels, time_s, step_s)
+        self._take(pixels, detections, features, tiles, overlapped)
+        # Only now is a new target's box known to be on its person.
+        unknown = np.isinf(self._targets["followed_s"]) & (self._targets["detected_s"] == time_s)
+        remember(self._targets, np.union1d(turn, whose_turn(self._targets, unknown)), pixels, time_s)
+        self._confirm_and_forget()
         return self._tracks()
 
-    def _match(self, found: np.ndarray, scores: np.ndarray, motion_known: bool) -> dict[int, int]:
-        """Target number to detection number. Confirmed targets choose first, so that no newcomer takes their person."""
-        if not self._targets or not len(found):
-            return {}
-        held = np.array([target.box for target in self._targets])[:, None]
-        # Seconds for which nothing has vouched for the position. An unknown camera motion counts as one.
-        adrift_s = np.array(
-            [0 if t.followed else self._time_s - t.detected_s + (not motion_known) for t in self._targets]
-        )
-        reach = np.minimum(REACH + REACH_PER_S * adrift_s, MOST_REACH)[:, None]
-        lengths, found_lengths = held[..., 2:].max(-1), found[:, 2:].max(-1)
-        distance = np.linalg.norm(boxes.centres(held) - boxes.centres(found), axis=-1) / lengths
-        overlap = boxes.ious(held, found)
-        allowed = np.where(scores >= STARTING_SCORE, distance <= reach, overlap >= FAINT_IOU)
-        allowed &= abs(np.log(found_lengths / lengths)) <= np.log(MOST_SIZE_RATIO)
-        misfit = 2 - overlap + distance - scores + 0.1 * adrift_s[:, None]
-        # From 0 to 1, the price of no match. It levels off, so one good match is not traded for two poor ones.
-        cost = np.where(allowed, np.tanh(misfit / 2), 1)
+    def focus(self) -> Focus:
+        """The targets that are due another look. Each is asked for once."""
+        targets, time_s = self._targets, self._time_s
+        confirmed, missed_s = targets["id"] > 0, targets["looked_s"] - targets["detected_s"]
+        promising = (targets["evidence"] > 0) | (targets["looked_s"] == targets["began_s"])
+        every_s = np.where(promising, PROMISING_EVERY_S, DOUBTFUL_EVERY_S)
+        every_s[confirmed] = np.where(missed_s[confirmed] <= HELD_S, TRACK_EVERY_S, np.inf)
+        due = (time_s - targets["asked_s"] > every_s - self._step_s / 2) & self._in_frame()
+        targets["asked_s"][due] = time_s
 
-        matches: dict[int, int] = {}
-        confirmed = np.array([target.id is not None for target in self._targets])
-        for rows in (np.flatnonzero(confirmed), np.flatnonzero(~confirmed)):
-            chosen = linear_sum_assignment(cost[rows])
-            matches |= {rows[row]: column for row, column in zip(*chosen, strict=True) if cost[rows[row], column] < 1}
-            cost[:, list(matches.values())] = 1
-        return matches
+        def wanted(chosen: np.ndarray) -> list[Wanted]:
+            return list(map(Wanted, boxes_of(targets)[chosen].tolist(), targets["velocity"][chosen].tolist()))
+
+        return Focus(time_s, wanted(due & ~confirmed), wanted(due & confirmed))
+
+    def _take(
+        self,
+        pixels: np.ndarray,
+        detections: Sequence[Detection],
+        features: np.ndarray | None,
+        tiles: Sequence[Tile],
+        overlapped: np.ndarray,
+    ) -> None:
+        """Give each detection to its target, or to a new one, and count the looks that missed."""
+        targets, time_s = self._targets, self._time_s
+        found = np.array([each.bbox for each in detections]).reshape(-1, 4)
+        scores = np.array([each.score for each in detections])
+        categories = np.array([CATEGORIES.index(each.category) for each in detections], int)
+        likeness = likenesses(pixels, found, features)
+        rows, columns = match(targets, found, scores, categories > 0, likeness)
+
+        trust = np.minimum(scores[columns] / LIKELY_SCORE, 1)
+        # One box round two people, or round the part of one that is in the tile, says little of where they are.
+        cut = ~in_tiles(found[columns], tiles, self._size, None)
+        muddled = (overlapped[rows] >= MIXED_SHARE) | cut
+        correct(
+            targets, rows, boxes.centres(found[columns]), DETECTION_ERROR / trust * np.where(muddled, MUDDLED_ERROR, 1)
+        )
+        gains = SIDES_GAIN * trust * np.where(muddled, 1 / MUDDLED_ERROR, 1)
+        targets["sides"][rows] += gains[:, None] * (found[columns, 2:] - targets["sides"][rows])
+
+        looked = in_tiles(boxes_of(targets), tiles, self._size, level_for(lengths(targets)))
+        looked &= self._in_frame()
+        starting = np.setdiff1d(np.flatnonzero(scores >= STARTING_SCORE), columns, assume_unique=True)
+        if len(starting):
+            rows = np.append(rows, len(targets) + np.arange(len(starting)))
+            columns, muddled = np.append(columns, starting), np.pad(muddled, (0, len(starting)))
+            looked = np.pad(looked, (0, len(starting)))
+            self._targets = targets = np.concatenate([targets, new_targets(found[starting], time_s, DETECTION_ERROR)])
+
+        targets["detections"][rows] += 1
+        # A young target has no past to average over.
+        youth = 1 / targets["detections"]
+        since_s = np.minimum(time_s - targets["detected_s"][rows], FRESH_LOOK_S)
+        learn(
+            targets["likeness"],
+            rows,
+            likeness[columns],
+            np.maximum(since_s / LIKENESS_MEMORY_S, youth[rows]) * ~muddled,
+        )
+        targets["votes"][rows, categories[columns]] += scores[columns]
+        targets["detected_s"][rows], targets["last_seen"][rows], targets["held"][rows] = (
+            time_s,
+            targets["centre"][rows],
+            True,
+        )
+
+        score, evidence = np.zeros(len(targets)), np.full(len(targets), MISS_EVIDENCE)
+        score[rows], evidence[rows], looked[rows] = scores[columns], scores[columns] - SURE_SCORE, True
+        since_s = time_s - targets["looked_s"]
+        evidence *= looked * np.sqrt(np.minimum(since_s / FRESH_LOOK_S, 1))
+        targets["evidence"] = np.maximum(targets["evidence"] + evidence, 0)
+        gains = np.maximum(1 - SCORE_MEMORY_S / (since_s + SCORE_MEMORY_S), youth * (score > 0))
+        targets["score"] += looked * gains * (score - targets["score"])
+        targets["looked_s"][looked] = time_s
+
+    def _confirm_and_forget(self) -> None:
+        targets, time_s = self._targets, self._time_s
+        confirmed, unseen_s = targets["id"] > 0, time_s - targets["detected_s"]
+        kept = unseen_s <= np.maximum(np.where(confirmed, KEPT_S, HELD_S), LEAST_KEPT_STEPS * self._step_s)
+        kept &= confirmed | (targets["looked_s"] - targets["detected_s"] <= max(TENTATIVE_S, 1.5 * self._step_s))
+        convincing = (targets["detections"] >= CONFIRMING_LOOKS) & (targets["evidence"] >= CONFIRMING_EVIDENCE)
+        if len(new := np.flatnonzero(convincing & ~confirmed)):
+            lost = np.flatnonzero(confirmed & (targets["detected_s"] < targets["began_s"][new].max()))
+            back, former = returned(targets[new], targets[lost], time_s)
+            targets["id"][new[back]], kept[lost[former]] = targets["id"][lost[former]], False
+            for row in np.delete(new, back):
+                targets["id"][row] = next(self._ids)
+        if not kept.all():
+            self._targets = targets[kept]
 
     def _tracks(self) -> list[Track]:
-        detected = np.array([t.box for t in self._targets if t.id and t.detected_s == self._time_s]).reshape(-1, 4)
-        tracks = []
-        for target in self._targets:
-            unseen_s = self._time_s - target.detected_s
-            if target.id is None or unseen_s > (FOLLOWED_S if target.followed else COASTING_S):
-                continue
-            whole = target.box
-            box = boxes.clipped(whole, self._size)
-            if boxes.areas(box) < LEAST_IN_FRAME * boxes.areas(whole):
-                continue
-            if unseen_s and (boxes.shared_areas(detected, box) > COVERED_SHARE * boxes.areas(box)).any():
-                continue
-            tracks.append(Track(target.id, boxes.rounded(box), round(target.score, 3), "person", None, "no telemetry"))
-        return sorted(tracks, key=lambda track: track.id)
+        targets = self._targets
+        unseen_s, missed_s = self._time_s - targets["detected_s"], targets["looked_s"] - targets["detected_s"]
+        behind = (missed_s > 0) & (self._overlapped() >= MIXED_SHARE)
+        shown = np.where(behind, missed_s <= BEHIND_S, targets["held"] | (missed_s <= COASTING_S))
+        shown &= (unseen_s <= max(HELD_S, LEAST_KEPT_STEPS * self._step_s)) & (targets["id"] > 0) & self._in_frame()
+        rows = np.flatnonzero(shown)
+        rows = rows[np.argsort(targets["id"][rows])]
+        return [
+            Track(number, tuple(box), score, CATEGORIES[category], None, "no telemetry")
+            for number, box, score, category in zip(
+                targets["id"][rows].tolist(),
+                boxes.tenths(boxes.clipped(boxes_of(targets)[rows], self._size)).tolist(),
+                targets["score"][rows].round(3).tolist(),
+                targets["votes"][rows].argmax(1).tolist(),
+                strict=True,
+            )
+        ]
+
+    def _in_frame(self) -> np.ndarray:
+        whole = boxes_of(self._targets)
+        return boxes.areas(boxes.clipped(whole, self._size)) >= LEAST_IN_FRAME * boxes.areas(whole)
+
+    def _overlapped(self) -> np.ndarray:
+        """The largest share of each box that lies in another confirmed track's, of the same kind and lately seen."""
+        targets = self._targets
+        whole, length, person = boxes_of(targets), lengths(targets), targets["votes"][:, 0] > 0
+        others = np.flatnonzero((targets["id"] > 0) & (self._time_s - targets["detected_s"] <= BEHIND_S))
+        front, rows = boxes.near(targets["centre"][others], length[others], targets["centre"])
+        front = others[front]
+        shares = boxes.shared_areas(whole[rows], whole[front]) / boxes.areas(whole[rows])
+        most = np.zeros(len(targets))
+        np.maximum.at(most, rows, shares * (rows != front) * (person[rows] == person[front]))
+        return most

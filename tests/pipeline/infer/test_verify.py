@@ -22,7 +22,7 @@ def verifier():
 
 
 def candidates(*rows):
-    return np.array([(box, score, False) for box, score in rows], CANDIDATE)
+    return np.array([(box, score, False, 0, 0) for box, score in rows], CANDIDATE)
 
 
 @given(BOXES)

@@ -1,13 +1,18 @@
 import numpy as np
 import pytest
-from tests.scenes import BLUE, add_person, lawn
+from tests.scenes import BLUE, RED, add_person, lawn
 
 from skysift import boxes
 from skysift.messages import Detection
-from skysift.track import tracker
-from skysift.track.tracker import Tracker
+from skysift.tile.plan import plan_tiles
+from skysift.track import follow, tracker
 
 STILL = np.eye(3)
+
+
+class Tracker(tracker.Tracker):
+    def step(self, pixels, time_s, motion, detections, looked=True):
+        return super().step(pixels, time_s, motion, detections, plan_tiles(pixels.shape[1::-1]) * looked)
 
 
 def seen(*found, score=0.9):
@@ -47,7 +52,7 @@ def test_a_pan_of_several_widths_a_frame_keeps_one_id(ground):
 @pytest.mark.parametrize("flow", [True, False])
 def test_flow_or_else_mean_shift_follows_a_turning_person_whom_the_detector_misses(monkeypatch, ground, flow):
     if not flow:
-        monkeypatch.setattr(tracker, "flow_shifts", lambda before, after: [None] * len(before))
+        monkeypatch.setattr(follow, "flow_shifts", lambda before, after: [None] * len(before))
     follower = Tracker()
     for n in range(24):
         pixels = ground[:300, :300].copy()
@@ -64,16 +69,64 @@ def test_tracks_live_on_when_the_motion_is_unknown():
         assert on(person, follower.step(pixels, n / 10, None, seen(person) * (n % 5 != 4))) == [1] or n < 3
 
 
-@pytest.mark.parametrize(("hidden_s", "id_after"), [(1.5, 1), (6, 2)])
+@pytest.mark.parametrize(("hidden_s", "id_after"), [(1.5, 1), (6, 1), (11, 2)])
 def test_a_hidden_person_is_not_shown_and_keeps_their_id_for_a_while(hidden_s, id_after):
     follower, back = Tracker(), 10 + round(10 * hidden_s)
     for n in range(back + 5):
-        pixels, visible = lawn(500, 200), not 10 <= n < back
+        pixels, visible = lawn(600, 200), not 10 <= n < back
         person = add_person(pixels if visible else pixels.copy(), 50 + 4 * n, 100)
         tracks = follower.step(pixels, n / 10, STILL, seen(person) * visible)
         if 14 <= n < back:
             assert tracks == []
     assert on(person, tracks) == [id_after]
+
+
+@pytest.mark.parametrize(("jacket", "id_after"), [(RED, 1), (BLUE, 2)])
+def test_one_who_waited_under_cover_is_known_again_and_a_stranger_is_not(jacket, id_after):
+    follower = Tracker()
+    for n in range(68):
+        pixels, visible = lawn(500, 200), not 15 <= n < 60
+        x, worn = (50 + 4 * n, RED) if n < 15 else (4 * n - 100, jacket)
+        person = add_person(pixels if visible else pixels.copy(), x, 100, jacket=worn)
+        tracks = follower.step(pixels, n / 10, STILL, seen(person) * visible)
+    assert on(person, tracks) == [id_after]
+
+
+def test_mean_shift_grows_the_box_with_its_person(monkeypatch):
+    monkeypatch.setattr(follow, "flow_shifts", lambda before, after: [None] * len(before))
+    follower = Tracker()
+    for n in range(28):
+        pixels = lawn(300, 300)
+        person = add_person(pixels, 150, 150, px_per_m=30 * 1.025 ** max(n - 6, 0))
+        tracks = follower.step(pixels, n / 10, STILL, seen(person) * (n < 6))
+    assert tracks[0].bbox[3] == pytest.approx(person[3], rel=0.2)
+
+
+def test_a_frame_that_did_not_look_at_a_person_counts_nothing_against_them():
+    pixels, follower = lawn(200, 200), Tracker()
+    person = add_person(pixels, 100, 100)
+    for n in range(40):
+        tracks = follower.step(pixels, n / 30, STILL, seen(person) * (n % 15 == 0), looked=n % 15 == 0)
+    assert [(track.id, track.score) for track in tracks] == [(1, 0.9)]
+
+
+@pytest.mark.parametrize("fps", [10, 30, 60])
+def test_a_track_asks_for_ten_looks_a_second_and_a_candidate_at_once(fps):
+    pixels, follower, asked = lawn(200, 200), Tracker(), []
+    person = add_person(pixels, 100, 100)
+    for n in range(2 * fps):
+        follower.step(pixels, n / fps, STILL, seen(person))
+        asked.append(follower.focus())
+    np.testing.assert_allclose(asked[0].candidates[0].box, person)
+    assert sum(len(focus.tracks + focus.candidates) for focus in asked[fps:]) == 10
+
+
+def test_a_person_beside_their_car_is_another_track_and_the_car_keeps_its_commonest_type():
+    pixels, follower = lawn(200, 200), Tracker()
+    for n in range(10):
+        car = Detection((80, 80, 40, 30), 0.9, "van" if n == 9 else "car")
+        tracks = follower.step(pixels, n / 10, STILL, [car, *seen((90, 80, 20, 30)) * (n > 4)])
+    assert [(track.id, track.category) for track in tracks] == [(1, "car"), (2, "person")]
 
 
 def test_two_people_who_cross_keep_their_ids():

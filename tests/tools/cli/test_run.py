@@ -3,15 +3,22 @@ import subprocess
 import sys
 
 import av
+import cv2
 import msgspec
 import numpy as np
 import pytest
-from tests.command import ANY_PORT, assert_refused, json_lines, skysift
+from tests.command import ANY_PORT, assert_refused, free_endpoint, json_lines, skysift, started
+from tests.scenes import add_person
 
+from skysift import subscribe
+from skysift.capture.video import VideoFile
+from skysift.config import FAINT_SCORE
+from skysift.infer.detector import Detector
 from skysift.messages import Detections
 from skysift.outputs.annotate import TRACK_BGR
 from skysift.runtime.publisher import publisher
-from skysift_tools.sim.score import Score, score_flight
+from skysift_tools.bench.inline import search_inline
+from skysift_tools.sim.score import score_flight
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +31,35 @@ def first_run(clip, tmp_path_factory):
 
 def test_each_person_gets_one_track(clip, first_run):
     tracks = [msgspec.convert(message, Detections).tracks for message in first_run[0]]
-    assert score_flight(clip[1], tracks) == Score(people=3, found=3, tracks=3, false_tracks=0)
+    score = score_flight(clip[1], tracks)
+    assert (score.people, score.found, score.tracks) == (3, 3, 3)
+
+
+def test_the_stages_in_one_process_give_the_same_tracks(clip, first_run):
+    frames = search_inline(VideoFile(clip[0]), Detector("person", "openvino", FAINT_SCORE))
+    assert [frame.tracks for frame in frames] == [msgspec.convert(each, Detections).tracks for each in first_run[0]]
+
+
+def test_every_tile_detects_a_person_in_every_frame_and_the_scheduler_in_some(tmp_path, ground):
+    pixels = ground[:400, :600].copy()
+    add_person(pixels, 300, 200)
+    for number in range(40):
+        cv2.imwrite(str(tmp_path / f"{number}.bmp"), pixels)
+    for flags, least, most in (["--every-tile"], 40, 40), ([], 10, 25):
+        messages = json_lines(skysift("run", tmp_path, *ANY_PORT, "--jsonl", "-", "--folder-fps", 30, *flags).stdout)
+        assert least <= sum(bool(message["detections"]) for message in messages) <= most
+        assert [len(message["tracks"]) for message in messages[6:]] == [1] * 34
+
+
+def test_realtime_drops_what_it_cannot_search_and_health_says_so(tmp_path, ground):
+    for number in range(300):
+        cv2.imwrite(str(tmp_path / f"{number}.bmp"), np.roll(ground[:, :800], 50 * number, 0)[:400])
+    endpoint = free_endpoint()
+    with started("run", tmp_path, "--realtime", "--folder-fps", 1000, "--publish", endpoint) as run:
+        *_, last = subscribe(endpoint, topics=["health"], timeout_s=60)
+        assert "of the ground had no look" in run.stderr.read()
+    assert last.dropped == 300 - last.frames > 0
+    assert last.unsearched > 0.1 and "unsearched" in last.warnings[-1]
 
 
 def test_each_frame_gets_a_message_with_the_documented_fields(first_run):

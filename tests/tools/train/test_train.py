@@ -63,7 +63,7 @@ def test_a_short_fine_tuning_of_both_networks_still_finds_the_person(labelled, t
 
 def test_a_new_thermal_scout_agrees_with_torch_resumes_and_learns(labelled, corpus, tmp_path, ground, monkeypatch):
     flags = "--from random --thermal"
-    done = skysift("model", "train", labelled, "--out", tmp_path, "--steps", 2, *flags.split())
+    done = skysift("model", "train", labelled, "--out", tmp_path, "--steps", 2, "--verifier-steps", 0, *flags.split())
     assert done.returncode == 0, done.stderr
 
     tile = ground[None, :64, :96, 1:2].repeat(3, 3)

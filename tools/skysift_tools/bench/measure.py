@@ -1,12 +1,12 @@
 """Time any program that prints a line for each frame that it has published."""
 
-import subprocess
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import PIPE, Popen
 from tempfile import TemporaryFile
+from typing import Any
 
 from skysift.errors import SkysiftError
 
@@ -14,39 +14,49 @@ from skysift.errors import SkysiftError
 WARM_UP_FRAMES = 10
 # Reading the page tables takes time from the program, so it is done seldom.
 MEMORY_EVERY_FRAMES = 50
+# A slow program is stopped once it has been timed for this long.
+ENOUGH_S = 20
 
 
 @dataclass(frozen=True)
 class Timing:
     fps: float
+    cpu_ms: float  # for each frame, in all processes
     first_result_s: float
-    memory_mb: float
+    memory_mb: list[float]  # every MEMORY_EVERY_FRAMES
 
 
-def measure(command: Sequence[str | Path], frames: int) -> Timing:
-    started, arrivals, memory_mb = time.monotonic(), [], 0.0
-    with TemporaryFile("w+") as errors, subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors) as process:
+def measure(command: Sequence[str | Path], frames: int, enough_s: float = ENOUGH_S) -> Timing:
+    """The last frames are left out too, since a pipeline has done part of their work and is about to end."""
+    started, memory_mb, published = time.monotonic(), [], 0
+    with TemporaryFile("w+") as errors, Popen(command, stdin=PIPE, stdout=PIPE, stderr=errors) as process:
         assert process.stdout
-        for line in process.stdout:
-            if line.startswith(b"{"):
-                arrivals.append(time.monotonic())
-                if len(arrivals) % MEMORY_EVERY_FRAMES == WARM_UP_FRAMES:
-                    memory_mb = max(memory_mb, family_memory_mb(process.pid))
-        if process.wait() or len(arrivals) != frames:
-            errors.seek(0)
-            reason = errors.read().strip().rpartition("\n")[2]
-            raise SkysiftError(f"{command[0]} published {len(arrivals)} of {frames} frames: {reason}")
-    fps = (frames - WARM_UP_FRAMES) / (arrivals[-1] - arrivals[WARM_UP_FRAMES - 1])
-    return Timing(fps, arrivals[0] - started, memory_mb)
+        for published, _ in enumerate((line for line in process.stdout if line.startswith(b"{")), 1):
+            now = time.monotonic()
+            if published == 1:
+                first_result_s = now - started
+            if published % MEMORY_EVERY_FRAMES == WARM_UP_FRAMES:
+                memory_mb.append(_total(process.pid, lambda each: each.memory_full_info().pss / 1e6))
+            if published == WARM_UP_FRAMES:
+                warm_at, warm_cpu_s = now, _total(process.pid, _cpu_s)
+            elif published > WARM_UP_FRAMES and (published == frames - WARM_UP_FRAMES or now - warm_at > enough_s):
+                timed, cpu_s = published - WARM_UP_FRAMES, _total(process.pid, _cpu_s) - warm_cpu_s
+                process.terminate()
+                process.communicate()
+                return Timing(timed / (now - warm_at), 1000 * cpu_s / timed, first_result_s, memory_mb)
+        process.wait()
+        errors.seek(0)
+        reason = errors.read().strip().rpartition("\n")[2]
+    raise SkysiftError(f"{command[0]} published {published} of {frames} frames: {reason}")
 
 
-def family_memory_mb(pid: int) -> float:
-    """The proportional set size of a process and all below it, which counts each shared page once."""
+def _cpu_s(process: Any) -> float:
+    return sum(process.cpu_times()[:2])
+
+
+def _total(pid: int, measure: Callable[[Any], float]) -> float:
+    """Over a process and all below it. The proportional set size counts each shared page once."""
     import psutil
 
-    total = 0
-    # The program may be ending. An earlier sample stands then.
-    with suppress(psutil.NoSuchProcess):
-        parent = psutil.Process(pid)
-        total = sum(process.memory_full_info().pss for process in [parent, *parent.children(recursive=True)])
-    return total / 1e6
+    parent = psutil.Process(pid)
+    return sum(map(measure, [parent, *parent.children(recursive=True)]))

@@ -2,6 +2,7 @@
 
     peer.py FOLDER          export the model into FOLDER
     peer.py FOLDER VIDEO    search the video, and print a line for each frame
+    peer.py FOLDER VIDEO TRACKER    link the detections on standard input, a line a frame, and print the tracks
 
 It gets each choice that makes it faster: no extra pass over the whole frame, and random weights, which find nothing
 and so leave nothing to merge or track.
@@ -66,9 +67,28 @@ def search(video: str) -> None:
             print(line, flush=True)
 
 
+def link(video: str, name: str) -> None:
+    """Detections are rows of x, y, w, h and score. Tracks are rows of id, x, y, w and h."""
+    import cv2
+    import numpy as np
+    import supervision
+    import trackers
+
+    capture = cv2.VideoCapture(video)
+    tracker = getattr(trackers, name)(frame_rate=capture.get(cv2.CAP_PROP_FPS))
+    for line in sys.stdin:
+        rows, frame = np.reshape(json.loads(line), (-1, 5)), capture.read()[1]
+        found = supervision.Detections(supervision.xywh_to_xyxy(rows[:, :4]), confidence=rows[:, 4])
+        tracks = tracker.update(found, frame if name == "BoTSORTTracker" else None)
+        pairs = zip(tracks.tracker_id.tolist(), supervision.xyxy_to_xywh(tracks.xyxy).tolist(), strict=True)
+        print(json.dumps([[number, *box] for number, box in pairs if number >= 0]))
+
+
 if __name__ == "__main__":
     keep_offline(Path(sys.argv[1]))
-    if sys.argv[2:]:
+    if sys.argv[3:]:
+        link(*sys.argv[2:])
+    elif sys.argv[2:]:
         search(sys.argv[2])
     else:
         export()

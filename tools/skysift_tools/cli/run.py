@@ -23,6 +23,12 @@ def run(
     model: Model = Settings.model,
     classes: Classes = "person",
     backend: Backend = Settings.backend,
+    every_tile: Annotated[
+        bool, Option("--every-tile", envvar="SKYSIFT_EVERY_TILE", help="Look at all of every frame.")
+    ] = Settings.every_tile,
+    realtime: Annotated[
+        bool, Option("--realtime", envvar="SKYSIFT_REALTIME", help="Play the source as a camera would: it never waits.")
+    ] = Settings.realtime,
     folder_fps: Annotated[
         float, Option(envvar="SKYSIFT_FOLDER_FPS", help="The rate at which a folder's frames were filmed.")
     ] = Settings.folder_fps,
@@ -30,4 +36,5 @@ def run(
     """Find and follow the people in a video, and publish them."""
     from skysift_tools.cli.search import search
 
-    search(Settings(source, name, publish, model, backend, folder_fps, named_classes(classes)), "file", jsonl, annotate)
+    settings = Settings(source, name, publish, model, backend, folder_fps, named_classes(classes), every_tile, realtime)
+    search(settings, "file", jsonl, annotate)

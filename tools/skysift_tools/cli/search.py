@@ -45,6 +45,8 @@ def search(
 
     frames, seconds = supervisor.vitals.frames, time.monotonic() - started
     log.info("%s: %d frames in %.1f s, %d tracks", "stopped" if signals else "done", frames, seconds, len(ids))
+    if settings.realtime and (unsearched := supervisor.vitals.unsearched()):
+        log.warning("%.1f%% of the ground had no look; without --realtime, it all would", 100 * unsearched)
     if signals:
         raise Exit(128 + signals[0])
 

@@ -16,8 +16,9 @@ from torch import Tensor, nn
 from skysift_engines.choice import open_backend
 from skysift_engines.networks import INPUT, SCOUT, VALUES, VEHICLES, VERIFIER, Layout, verifier_beside
 from skysift_tools.train.augment import GREY_FROM_BGR
-from skysift_tools.train.kinds import CROPS
-from skysift_tools.train.mining import MinedCrops, mine
+from skysift_tools.train.kinds import CROPS, Kind
+from skysift_tools.train.loop import Network
+from skysift_tools.train.mining import crops_to_mine, mine
 from skysift_tools.train.network import PIXEL_SPREAD, Scout, Verifier, boxes
 from skysift_tools.train.photos import Corpus
 from skysift_tools.train.thermal import THERMAL_SCALE
@@ -29,16 +30,20 @@ CALIBRATION_PERCENTILE = 99.999
 CALIBRATION_CROPS = 200
 
 
+def _for_any_palette(network: Network) -> Network:
+    """A network that has only seen grey, made to read any palette by its brightness."""
+    network = deepcopy(network)
+    kernel = network.get_parameter("lower.0.0.weight").data
+    kernel.copy_(kernel.sum(1, keepdim=True) * torch.tensor(GREY_FROM_BGR)[:, None, None])
+    return network
+
+
 class _Deployed(nn.Module):
     """The scout from raw pixels to scores and boxes, as `skysift_engines.networks` describes it."""
 
     def __init__(self, scout: Scout) -> None:
         super().__init__()
-        self.scout = scout = deepcopy(scout)
-        if scout.kind == "thermal":
-            # It has only seen grey. This makes it read any palette by its brightness.
-            kernel = scout.get_parameter("lower.0.0.weight").data
-            kernel.copy_(kernel.sum(1, keepdim=True) * torch.tensor(GREY_FROM_BGR)[:, None, None])
+        self.scout = _for_any_palette(scout) if scout.kind == "thermal" else scout
 
     def forward(self, pixels: Tensor) -> Tensor:
         raw = self.scout(pixels)
@@ -72,12 +77,13 @@ def ship_scout(scout: Scout, corpus: Corpus, path: Path) -> None:
     _ship(_Deployed(scout), layout, path, (crops.draw().pixels[None] for _ in range(CALIBRATION_CROPS)))
 
 
-def ship_verifier(verifier: Verifier, corpus: Corpus, scout: Path) -> None:
+def ship_verifier(verifier: Verifier, corpus: Corpus, scout: Path, kind: Kind) -> None:
     rng = np.random.default_rng(0)
-    proposer, crops = open_backend("openvino", scout, SCOUT), MinedCrops(corpus, rng)
+    proposer, crops = open_backend("openvino", scout, SCOUT), crops_to_mine(kind, corpus, rng)
     mined = mine(proposer, crops, CALIBRATION_CROPS // 2, rng)
     patches = np.concatenate([mined.people, mined.false_alarms])
-    _ship(_Describing(verifier), VERIFIER, verifier_beside(scout), patches[:, None])
+    network = _Describing(_for_any_palette(verifier) if kind == "thermal" else verifier)
+    _ship(network, VERIFIER, verifier_beside(scout), patches[:, None])
 
 
 def _ship(network: nn.Module, layout: Layout, path: Path, calibration: Iterable[np.ndarray]) -> None:

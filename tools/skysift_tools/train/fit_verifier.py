@@ -14,8 +14,9 @@ from skysift.errors import InputError
 from skysift_engines.choice import open_backend
 from skysift_engines.networks import FEATURES, SCOUT
 from skysift_tools.train.augment import recolour
+from skysift_tools.train.kinds import Kind
 from skysift_tools.train.loop import Loop
-from skysift_tools.train.mining import Mined, MinedCrops, Pool, mine
+from skysift_tools.train.mining import Mined, Pool, crops_to_mine, mine
 from skysift_tools.train.network import Verifier
 from skysift_tools.train.optimiser import Optimiser
 from skysift_tools.train.photos import Corpus
@@ -33,11 +34,13 @@ SMOOTHING = 0.015
 BOX_WEIGHT, BOX_BETA = 3.0, 0.08
 
 
-def fit_verifier(loop: Loop, start: Start, corpus: Corpus, seed: int, scout: Path) -> Iterator[tuple[int, float]]:
+def fit_verifier(
+    loop: Loop, start: Start, corpus: Corpus, seed: int, scout: Path, kind: Kind
+) -> Iterator[tuple[int, float]]:
     torch.manual_seed(seed)
     torch.set_num_threads(len(os.sched_getaffinity(0)))
     rng = np.random.default_rng([seed, loop.done])
-    proposer, crops = open_backend("openvino", scout, SCOUT), MinedCrops(corpus, rng)
+    proposer, crops = open_backend("openvino", scout, SCOUT), crops_to_mine(kind, corpus, rng)
     verifier, pool = Verifier(), Pool(FEATURES)
 
     def mined_for(steps: int) -> Mined:
@@ -69,7 +72,9 @@ def fit_verifier(loop: Loop, start: Start, corpus: Corpus, seed: int, scout: Pat
     if not loop.done:
         start.load(verifier, sample)
     verifier.lower.eval()
-    return loop.run(verifier, Optimiser, TUNING_RATE if start.is_ready(verifier) else LEARNING_RATE, losses())
+    return loop.run(
+        verifier, Optimiser, TUNING_RATE if start.verifier and start.kind == kind else LEARNING_RATE, losses()
+    )
 
 
 def _varied(

@@ -35,7 +35,7 @@ class Job:
     def teacher(self, steps: int) -> Teacher | None:
         """The start's own teacher, trained for `steps` more if there are any."""
         if not steps:
-            return self.start.teacher and trained(Teacher(self.kind), self.start.teacher)
+            return trained(Teacher(self.kind), self.start.teacher) if self.start.teacher else None
         checkpoint = self.scout_file.with_name("vehicles-teacher.pt" if self.kind == "vehicles" else "teacher.pt")
         self._fit(checkpoint, steps, fit_scout, Teacher(self.kind), None)
         return trained(Teacher(self.kind), checkpoint)
@@ -48,9 +48,9 @@ class Job:
 
     def verifier(self, steps: int) -> None:
         checkpoint = self.out / "verifier.pt"
-        self._fit(checkpoint, steps, fit_verifier, self.scout_file)
+        self._fit(checkpoint, steps, fit_verifier, self.scout_file, self.kind)
         log.info("quantising")
-        ship_verifier(trained(Verifier(), checkpoint), self.corpus, self.scout_file)
+        ship_verifier(trained(Verifier(), checkpoint), self.corpus, self.scout_file, self.kind)
 
     def _fit(
         self, checkpoint: Path, steps: int, fit: Callable[..., Iterator[tuple[int, float]]], *more: object

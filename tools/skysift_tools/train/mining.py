@@ -12,7 +12,9 @@ from skysift.tile.plan import plan_tiles
 from skysift_engines.backend import Backend
 from skysift_engines.networks import PATCH_PX
 from skysift_tools.train.crops import OBJECT_PX, SEEN_SHARE, Crop, Crops
+from skysift_tools.train.kinds import Kind
 from skysift_tools.train.photos import Corpus
+from skysift_tools.train.thermal import THERMAL_SCALE, ThermalCrops
 
 # Wide, because false alarms are rare. People and false alarms come from the same crops, so that no edge, blur or
 # colour tells them apart.
@@ -34,6 +36,20 @@ class MinedCrops(Crops):
         super().__init__(corpus, rng, MINED_CROP_PX)
 
 
+class MinedThermalCrops(ThermalCrops):
+    def __init__(self, corpus: Corpus, rng: np.random.Generator) -> None:
+        super().__init__(corpus, rng, MINED_CROP_PX)
+
+    def draw(self) -> Crop:
+        """With its labels shrunk as its pixels are."""
+        crop = super().draw()
+        return Crop(crop.pixels, crop.objects * THERMAL_SCALE, crop.dont_care * THERMAL_SCALE)
+
+
+def crops_to_mine(kind: Kind, corpus: Corpus, rng: np.random.Generator) -> Crops:
+    return (MinedThermalCrops if kind == "thermal" else MinedCrops)(corpus, rng)
+
+
 @dataclass(frozen=True)
 class Mined:
     people: np.ndarray  # patches
@@ -41,14 +57,13 @@ class Mined:
     false_alarms: np.ndarray
 
 
-def mine(scout: Backend, crops: MinedCrops, count: int, rng: np.random.Generator) -> Mined:
+def mine(scout: Backend, crops: Crops, count: int, rng: np.random.Generator) -> Mined:
     """The verifier's patches, from `count` crops."""
     people, wanted, false_alarms = [], [], []
-    tiles = plan_tiles((MINED_CROP_PX, MINED_CROP_PX))
     for _ in range(count):
         crop = crops.draw()
         pyramid = Pyramid(crop.pixels)
-        found = propose(scout, pyramid, tiles, CANDIDATE_SCORE)
+        found = propose(scout, pyramid, plan_tiles(pyramid.size), CANDIDATE_SCORE)
         right, truth, wrong = sort_out(found[np.argsort(-found["score"], kind="stable")]["box"], crop)
         # Tiny people far outnumber the rest, and show least.
         chosen = np.argsort(-truth[:, 2:].max(1) * rng.random(len(truth)))[:MOST_PEOPLE]

@@ -51,7 +51,8 @@ class Album:
         room = ALBUM_BYTES
         unread = (self._pictures[index] for index in rng.permutation(len(self)))
         for picture in unread:
-            self.photos.append(Photo(*picture.load(), picture.types))
+            pixels, objects, dont_care = picture.load()
+            self.photos.append(Photo(pixels, objects, dont_care, picture.types))
             room -= sum(level.nbytes for level in self.photos[-1].levels)
             if room <= 0:
                 break

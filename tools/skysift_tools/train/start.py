@@ -79,10 +79,8 @@ class Start:
     def has_verifier(self) -> bool:
         return self.name in UNTRAINED or self.verifier is not None
 
-    def is_ready(self, network: Scout | Teacher | Verifier) -> bool:
+    def is_ready(self, network: Scout | Teacher) -> bool:
         """Whether these weights already do that network's job, and need only tuning."""
-        if isinstance(network, Verifier):
-            return self.verifier is not None
         return isinstance(network, Scout) and network.kind == self.kind and not self.was_pruned
 
     def load(self, network: Scout | Teacher | Verifier, sample: Callable[[], Tensor]) -> None:

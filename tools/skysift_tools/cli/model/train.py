@@ -51,7 +51,7 @@ def train(
 
     job = Job(out, kind, start, corpus, seed, show_steps)
     job.scout(steps, job.teacher(teacher_steps))
-    if verifier_steps and start.has_verifier and kind == "person":
+    if verifier_steps and start.has_verifier and kind != "vehicles":
         job.verifier(verifier_steps)
     elif kind != "vehicles" and verifier_beside(job.scout_file).exists():
         log.warning("%s is from an earlier run, and will be used with this scout", verifier_beside(job.scout_file))

@@ -1,0 +1,29 @@
+"""Which level of the pyramid serves a person, and whether a frame's tiles hold them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from skysift.config import SHRINKS
+from skysift.messages import Tile
+
+# The scout is surest of a person who is nearly this long.
+LONGEST_PX = 80
+# A box this near a seam may have been cut short by it.
+SEAM_PX = 3
+
+
+def level_for(lengths: np.ndarray) -> np.ndarray:
+    """The shrink at which people of those lengths are best seen."""
+    return np.take(SHRINKS, np.searchsorted(np.multiply(SHRINKS[:-1], LONGEST_PX), lengths))
+
+
+def in_tiles(boxes: np.ndarray, tiles: Sequence[Tile], size: tuple[int, int], shrinks: np.ndarray | None) -> np.ndarray:
+    """Whether each box is clear of the seams in some tile, of its own shrink if `shrinks` are given."""
+    rows = np.array([(tile.shrink, tile.x, tile.y, tile.width, tile.height) for tile in tiles]).reshape(-1, 5)
+    shrink, low, high = rows[:, :1], rows[:, 1:3], rows[:, 1:3] + rows[:, 3:]
+    left, top = np.where(low > 0, (low + SEAM_PX) * shrink, -np.inf).T
+    right, bottom = np.where(high * shrink < size, (high - SEAM_PX) * shrink, np.inf).T
+    x, y, w, h = boxes.T[..., None]
+    inside = (x >= left) & (y >= top) & (x + w <= right) & (y + h <= bottom)
+    return np.asarray((inside if shrinks is None else inside & (shrinks[:, None] == shrink.T)).any(1))
