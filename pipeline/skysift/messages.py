@@ -88,7 +88,7 @@ class Slot(Struct):
 class Tile(Struct, frozen=True):
     """A rectangle in the frame shrunk `shrink` times. It overhangs only where that is smaller than the tile."""
 
-    shrink: int
+    shrink: float  # one of SHRINKS, but for the detector's own closer looks
     x: int
     y: int
     width: int

@@ -11,7 +11,7 @@ from skysift.infer.pyramid import Pyramid
 from skysift.levels import SEAM_PX
 from skysift.messages import Tile
 from skysift_engines.backend import Backend
-from skysift_engines.networks import FEATURES
+from skysift_engines.networks import CELL_PX, FEATURES
 
 CELL = np.dtype([("box", float, 4), ("score", float), ("cut", "?"), ("type", int)])
 CANDIDATE = np.dtype([*CELL.descr, ("features", np.float32, FEATURES)])
@@ -24,14 +24,22 @@ CUT_WEIGHT = 0.6
 VOTE_POWER = 4
 # Cells that score this share of the least wanted score still vote.
 CELL_SHARE = 0.5
+# A small person is hard to tell from a speck. Between these scores, they get a look at twice the size.
+SMALL_PX, CLOSER_PX = 24, 96
+HINT_SCORE, PLAIN_SCORE = 0.08, 0.85
+# Those looks may add this share to the pixels searched, beyond the first few.
+CLOSER_SHARE, LEAST_CLOSER = 0.05, 3
 
 
 def propose(scout: Backend, pyramid: Pyramid, tiles: Sequence[Tile], min_score: float) -> np.ndarray:
     """The CANDIDATEs in `tiles`. Some are nested in others."""
-    maps = scout.run([pyramid.tile(tile)[None] for tile in tiles])
-    cells = np.concatenate(
-        [_cells(each[0], tile, pyramid.size, min_score * CELL_SHARE) for each, tile in zip(maps, tiles, strict=True)]
-    )
+    floor = min_score * CELL_SHARE
+    cells, cell_px = _search(scout, pyramid, tiles, min(floor, HINT_SCORE))
+    # A thermal scout sees everything enlarged already.
+    if cell_px == CELL_PX and (closer := _closer_looks(cells, tiles)):
+        enlarged = _search(scout, pyramid, closer, floor)[0]
+        cells = np.concatenate([cells, enlarged[~enlarged["cut"]]])
+    cells = cells[cells["score"] >= floor]
     box, weight = cells["box"], _weights(cells)
     leaders, cluster = _gather(
         box, np.flatnonzero(cells["score"] >= min_score), weight, lambda a, b: boxes.ious(a, b) >= SAME_IOU
@@ -49,6 +57,24 @@ def distinct(found: np.ndarray) -> np.ndarray:
     """Best first. A leg, or a half seen past a seam, gives way to the whole person."""
     kept = found[_gather(found["box"], np.arange(len(found)), _weights(found), _one_person)[0]]
     return kept[np.argsort(-kept["score"], kind="stable")]
+
+
+def _search(scout: Backend, pyramid: Pyramid, tiles: Sequence[Tile], floor: float) -> tuple[np.ndarray, int]:
+    """The cells from `floor`, and a cell's side."""
+    maps = scout.run([pyramid.tile(tile)[None] for tile in tiles])
+    cells = [_cells(each[0], tile, pyramid.size, floor) for each, tile in zip(maps, tiles, strict=True)]
+    return np.concatenate(cells), tiles[0].width // maps[0].shape[3]
+
+
+def _closer_looks(cells: np.ndarray, tiles: Sequence[Tile]) -> list[Tile]:
+    """An enlarged tile round each of the best hints of a small person."""
+    hints = cells[(cells["score"] >= HINT_SCORE) & (cells["box"][:, 2:].max(1) <= SMALL_PX)]
+    side = CLOSER_PX
+    most = LEAST_CLOSER + int(CLOSER_SHARE * sum(tile.width * tile.height for tile in tiles) / side**2)
+    hints = hints[np.argsort(-hints["score"], kind="stable")[: 8 * most]]
+    best = hints[_gather(hints["box"], np.arange(len(hints)), hints["score"], _one_person)[0]]
+    centres = boxes.centres(best["box"][best["score"] < PLAIN_SCORE][:most])
+    return [Tile(1 / 2, 2 * round(x - side / 4), 2 * round(y - side / 4), side, side) for x, y in centres.tolist()]
 
 
 def _weights(found: np.ndarray) -> np.ndarray:

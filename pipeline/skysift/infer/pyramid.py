@@ -23,7 +23,10 @@ class Pyramid:
         self._pixels = pixels
 
     def tile(self, tile: Tile) -> np.ndarray:
-        return self._part(tile.shrink, tile.x, tile.y, tile.width, tile.height)
+        if tile.shrink >= 1:
+            return self._part(int(tile.shrink), tile.x, tile.y, tile.width, tile.height)
+        part = self._part(1, *(round(tile.shrink * px) for px in (tile.x, tile.y, tile.width, tile.height)))
+        return cv2.resize(part, (tile.width, tile.height), interpolation=cv2.INTER_CUBIC)
 
     def patch(self, box: np.ndarray) -> np.ndarray:
         """The square round a candidate."""

@@ -39,6 +39,8 @@ MIXED_SHARE = 0.25
 # A detection of mixed people, or of one cut by a seam, errs this many times as much.
 MUDDLED_ERROR = 5
 LEAST_IN_FRAME = 0.25
+# In frames' sides.
+MOST_OUTSIDE = 1.0
 
 
 class Tracker:
@@ -161,6 +163,9 @@ class Tracker:
         confirmed, unseen_s = targets["id"] > 0, time_s - targets["detected_s"]
         kept = unseen_s <= np.maximum(np.where(confirmed, KEPT_S, HELD_S), LEAST_KEPT_STEPS * self._step_s)
         kept &= confirmed | (targets["looked_s"] - targets["detected_s"] <= max(TENTATIVE_S, 1.5 * self._step_s))
+        # A homography says nothing true of ground that is far outside the frame.
+        kept &= (abs(targets["centre"] / self._size - 0.5) < 0.5 + MOST_OUTSIDE).all(1)
+        kept &= lengths(targets) < 2 * max(self._size)
         convincing = (targets["detections"] >= CONFIRMING_LOOKS) & (targets["evidence"] >= CONFIRMING_EVIDENCE)
         if len(new := np.flatnonzero(convincing & ~confirmed)):
             lost = np.flatnonzero(confirmed & (targets["detected_s"] < targets["began_s"][new].max()))

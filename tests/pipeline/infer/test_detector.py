@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from tests.scenes import add_person, lawn
@@ -27,6 +28,21 @@ def test_a_person_anywhere_on_a_seam_is_one_box(detector, px_per_m):
         person = add_person(pixels, x, 150, "lie", px_per_m)
         (box,) = found_in(detector, pixels)
         assert boxes.ious(box, person) > 0.6
+
+
+@pytest.mark.parametrize("length", [12, 16, 50, 200])
+def test_people_of_each_size_are_found_at_any_rotation(detector, length):
+    scene = lawn(900, 900)
+    scale = length / add_person(scene, 450, 450, "walk", 150)[2:].max()
+    found = []
+    for angle_deg in range(0, 360, 30):
+        turn = cv2.getRotationMatrix2D((450, 450), angle_deg, 1)
+        turned = cv2.warpAffine(scene, turn, (900, 900), borderMode=cv2.BORDER_REFLECT)
+        pixels = cv2.resize(turned, None, None, scale, scale, cv2.INTER_AREA)
+        pixels = cv2.copyMakeBorder(pixels, 40, 40, 40, 40, cv2.BORDER_REPLICATE)
+        offsets = boxes.centres(found_in(detector, pixels)) - len(pixels) / 2
+        found.append((np.hypot(*offsets.T) < length / 3).sum())
+    assert found.count(1) >= (10 if length < 20 else 12)
 
 
 def test_two_people_side_by_side_are_two_boxes(detector):

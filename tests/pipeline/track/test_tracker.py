@@ -150,6 +150,15 @@ def test_a_track_is_clipped_to_the_frame_and_ends_outside_it(ground):
     assert not any(shown[18:])
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_target_that_an_oblique_camera_flies_past_does_not_blow_up():
+    pixels, follower = lawn(300, 200), Tracker()
+    forward = np.array([[1, 0, 0], [0, 1, 3], [0, -2e-4, 1]])
+    for n in range(500):
+        tracks = follower.step(pixels, n / 60, forward if n > 9 else STILL, seen((140, 150, 20, 30)) * (n <= 9))
+    assert tracks == []
+
+
 def test_a_track_survives_a_change_of_frame_size():
     follower = Tracker()
     for n in range(8):

@@ -51,7 +51,7 @@ class Crops:
     # Crops round a real person, anywhere in a labelled photo, on empty terrain, and on procedural ground.
     SOURCE_SHARES = (0.34, 0.26, 0.3, 0.1)
     # Shrunk further, a person seen from above is a speck like any stone. The largest teach that a part is no person.
-    REAL_PX = (18, 115)
+    REAL_PX = (15, 115)
     # The most that a real person is enlarged lies in this range. Any further, a small one is only a smear.
     MOST_ENLARGED = (1.0, 2.0)
     GROUND_SCALES = (0.3, 1.5)
