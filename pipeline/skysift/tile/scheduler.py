@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from math import inf
+from math import exp, inf
 from typing import NamedTuple
 
 import cv2
@@ -20,7 +20,9 @@ from skysift_engines.networks import MAX_SIDE_PX
 # New ground gathers for this long into a strip, and longer at coarser levels, whose people take longer to enter.
 NEW_WAIT_S = 0.08
 # Any patch is looked at this often, for people step out of cover.
-HOVER_WAIT_S = 0.5
+HOVER_WAIT_S, PASSING_WAIT_S = 0.5, 1.0
+# The ground is passing, and so gets the longer wait, once it has moved this share of the frame in about a second.
+PASSING_SHARE = 0.15
 LEAST_LOOKS = 3
 # A tile that must be searched is placed to take in patches that have waited this share of their time.
 NEARLY_DUE = 0.5
@@ -50,6 +52,7 @@ class Scheduler:
         # Each recent frame's time, and the motion that led to it.
         self._past: deque[tuple[float, np.ndarray]] = deque(maxlen=FRAMES_KEPT)
         self._scene_began_s = 0.0
+        self._travel_px = np.zeros(2)
         self._credit_px = 0.0
 
     def step(
@@ -66,6 +69,8 @@ class Scheduler:
             left = self._new_scene(size, time_s)
         else:
             left, *_ = (ground.move(_at_level(motion, shrink), step_s) for shrink, ground in self._grounds.items())
+            middle = np.divide([[size]], 2)
+            self._travel_px = self._travel_px * exp(-step_s) + (cv2.perspectiveTransform(middle, motion) - middle)[0, 0]
         self._past.append((time_s, np.eye(3) if motion is None else motion))
 
         # Until the tracker has seen this scene, there is no knowing where the second looks are needed.
@@ -83,7 +88,7 @@ class Scheduler:
         self._grounds = {shrink: Ground(level_size(size, shrink)) for shrink in SHRINKS}
         for ground in self._grounds.values():
             ground.waited_s[:] = HOVER_WAIT_S
-        self._scene_began_s = time_s
+        self._scene_began_s, self._travel_px = time_s, np.zeros(2)
         return left
 
     def _choose(self, focus: Focus | None, step_s: float, budget_px: float) -> list[Tile]:
@@ -98,7 +103,8 @@ class Scheduler:
                 self._credit_px -= cost_px(tile)
                 reserved_px -= cost_px(tile)
 
-        lateness = {shrink: _lateness(ground, shrink, step_s) for shrink, ground in self._grounds.items()}
+        wait_s = PASSING_WAIT_S if np.hypot(*self._travel_px) > PASSING_SHARE * min(self._size) else HOVER_WAIT_S
+        lateness = {shrink: _lateness(ground, shrink, step_s, wait_s) for shrink, ground in self._grounds.items()}
         for shrink, ground in self._grounds.items():
             take(self._due(shrink, lateness[shrink], ground.looks == 0, tiles))
         if focus and focus.time_s >= self._past[0][0]:
@@ -147,14 +153,14 @@ class Scheduler:
         return min(parts, level_tiles(self._size, shrink), key=lambda level: sum(map(cost_px, level)))
 
 
-def _lateness(ground: Ground, shrink: int, step_s: float) -> np.ndarray:
+def _lateness(ground: Ground, shrink: int, step_s: float, wait_s: float) -> np.ndarray:
     """Each patch is due from 1: it would have waited too long by the next frame, or leave with too few looks."""
-    lateness = (ground.waited_s + np.float32(0.99 * step_s)) / HOVER_WAIT_S
+    lateness = (ground.waited_s + np.float32(0.99 * step_s)) / wait_s
     short = np.flatnonzero(ground.in_view & (ground.looks < LEAST_LOOKS))
     looks, waited_s = ground.looks[short], ground.waited_s[short] + 0.99 * step_s
     # A frame is kept in hand, since the camera may speed up.
     between_s = np.maximum(ground.leaves_in_s[short] - step_s, 1e-3) / (LEAST_LOOKS - looks)
-    lateness[short] = waited_s / np.minimum(between_s, np.where(looks, HOVER_WAIT_S, NEW_WAIT_S * shrink))
+    lateness[short] = waited_s / np.minimum(between_s, np.where(looks, wait_s, NEW_WAIT_S * shrink))
     return np.asarray(lateness)
 
 

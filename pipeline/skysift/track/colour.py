@@ -51,18 +51,12 @@ class ColourModel:
         return _contrast(likelihood, rectangle), _area(likelihood, rectangle)
 
     def _likelihood(self, window: Window) -> np.ndarray:
-        return self._weights.take(_bins(window))
-
-
-def _bins(window: Window) -> np.ndarray:
-    """Eight levels of each channel make 512 colours."""
-    coarse = (window.pixels >> 5).astype(np.uint16)
-    return coarse[..., 0] << 6 | coarse[..., 1] << 3 | coarse[..., 2]
+        return self._weights.take(window.colours)
 
 
 def _weights(window: Window) -> np.ndarray:
     """For each colour, from 0 to 1, how much commoner it is on the person than in the whole window."""
-    bins, (x, y, w, h) = _bins(window), window.rectangle(0.8)
+    bins, (x, y, w, h) = window.colours, window.rectangle(0.8)
     person = np.bincount(bins[y : y + h, x : x + w].ravel(), minlength=512) / (w * h)
     around = np.bincount(bins.ravel(), minlength=512) / WINDOW_PX**2
     return (np.maximum(person - around, 0) / (person + around + 1e-3)).astype(np.float32)

@@ -28,7 +28,9 @@ def flow_shifts(before: Sequence[Window], after: Sequence[Window]) -> list[np.nd
     returns, found_back, _ = cv2.calcOpticalFlowPyrLK(new, old, ends, None, **FLOW)  # type: ignore[call-overload]
     good = (found & found_back).ravel().astype(bool) & (change.ravel() < MOST_CHANGE)
     good &= np.linalg.norm(returns - starts, axis=1) < RETURN_PX
-    return [
-        np.median(shifts[kept], axis=0) if kept.sum() >= LEAST_POINTS else None
-        for shifts, kept in zip((ends - starts).reshape(points.shape), good.reshape(len(before), -1), strict=True)
-    ]
+    counts = good.reshape(len(before), -1).sum(1)
+    # The median of the good points, with the others sorted to the end.
+    shifts = np.sort(np.where(good[:, None], ends - starts, np.inf).reshape(points.shape), 1)
+    rows = np.arange(len(before))
+    medians = (shifts[rows, (counts - 1) // 2] + shifts[rows, counts // 2]) / 2
+    return [shift if count >= LEAST_POINTS else None for shift, count in zip(medians, counts, strict=True)]

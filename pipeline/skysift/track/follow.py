@@ -10,7 +10,7 @@ from skysift.track.targets import correct, lengths
 from skysift.track.window import Window, cut_window
 
 # In a crowd, targets take turns. Between turns the filter carries them, and a frame's cost stays bounded.
-MOST_FOLLOWED = 12
+MOST_FOLLOWED = 10
 # Flow cannot match a walker to a window older than this, unless it is the last frame's.
 STALE_S = 0.5
 # Standard deviations in the target's lengths: of each method, and of how far they drift in a second.

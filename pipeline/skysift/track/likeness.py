@@ -8,6 +8,7 @@ from skysift_engines.networks import FEATURES
 # Points down the middle of a box, in bands, as shares of its sides.
 BANDS = 3
 POINTS = np.stack(np.meshgrid(np.linspace(-0.2, 0.2, 4), np.linspace(-0.34, 0.34, 3 * BANDS)), -1).reshape(-1, 2)
+IN_BAND = np.eye(BANDS, dtype=np.float32).repeat(len(POINTS) // BANDS, 1) * BANDS / len(POINTS)
 # From the logs of blue, green and red: brightness, which shade changes and so counts for little, and two of hue.
 OPPONENTS = np.array([[0.2, 0.2, 0.2], [0, -1, 1], [1, -0.5, -0.5]], np.float32).T
 DARKEST = 30
@@ -21,8 +22,8 @@ LIKENESS = np.dtype([("colours", np.float32, 3 * BANDS), ("features", np.float32
 def likenesses(pixels: np.ndarray, found: np.ndarray, features: np.ndarray | None) -> np.ndarray:
     """Of each box. `features` are zero, or None, where the verifier gave none."""
     points = (boxes.centres(found)[:, None] + found[:, None, 2:] * POINTS).astype(int)
-    sampled = pixels[points[..., 1].clip(0, pixels.shape[0] - 1), points[..., 0].clip(0, pixels.shape[1] - 1)]
-    bands = sampled.reshape(len(found), BANDS, len(POINTS) // BANDS, 3).mean(2, np.float32)
+    places = np.ravel_multi_index((points[..., 1], points[..., 0]), pixels.shape[:2], "clip")
+    bands = IN_BAND @ pixels.reshape(-1, 3).take(places, 0).astype(np.float32)
     likeness = np.zeros(len(found), LIKENESS)
     likeness["colours"] = (np.log(bands + DARKEST) @ OPPONENTS).reshape(-1, 3 * BANDS)
     if features is not None:

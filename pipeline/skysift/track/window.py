@@ -1,6 +1,7 @@
 """Cut the picture round a person to one standard size, so that following them costs the same at any resolution."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -15,6 +16,11 @@ class Window:
     pixels: np.ndarray
     frame_from_window: np.ndarray  # 2 x 2: turns a shift here into a shift in the frame
     sides: np.ndarray  # the person's width and height here, about the middle
+
+    @cached_property
+    def colours(self) -> np.ndarray:
+        """Each pixel's, by number. Eight levels of each channel make 512."""
+        return cv2.transform((self.pixels >> 5).astype(np.uint16), np.array([[64.0, 8, 1]]))
 
     def rectangle(self, share: float = 1.0) -> tuple[int, int, int, int]:
         """The middle `share` of the person's box, as x, y, w, h."""
