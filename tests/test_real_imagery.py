@@ -41,3 +41,9 @@ def test_the_labelled_person_is_held(shared, tmp_path, name):
     video = shared / "data/video" / f"{name}.mp4"
     assert skysift("run", video, *ANY_PORT, "--jsonl", tmp_path / "frames").returncode == 0
     assert score(shared, "video", video.with_suffix(".txt"), tmp_path / "frames")["held"] >= 0.8
+
+
+def test_a_car_in_a_photo_that_training_left_out_is_found_only_when_asked_for(shared):
+    photo = shared / "data/train/terrain/brighton_DJI_0034.jpg"
+    assert ": car " in skysift("scan", photo, "--classes", "person,vehicle").stdout
+    assert ": car " not in skysift("scan", photo).stdout

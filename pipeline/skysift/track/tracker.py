@@ -16,7 +16,7 @@ from skysift.track.targets import TARGET, boxes_of, correct, lengths, new_target
 
 # A look adds to the evidence what its score is above this, and a miss takes away. It is above LIKELY_SCORE, because
 # a stone is looked at dozens of times, from every side, and needs only one lucky run.
-SURE_SCORE = 0.62
+SURE_SCORE = 0.55
 CONFIRMING_EVIDENCE, CONFIRMING_LOOKS = 0.6, 3
 MISS_EVIDENCE = -0.2
 # Looks closer together than this see nearly the same picture, so they count for less.

@@ -1,8 +1,11 @@
+import re
 import sys
 
 import av
+import cv2
 import pytest
 from tests.command import assert_refused, skysift
+from tests.scenes import add_person
 
 from skysift.errors import SkysiftError
 from skysift_tools.bench.footage import film, pan
@@ -30,3 +33,34 @@ def test_a_side_that_skips_frames_gets_no_figure():
 
 def test_a_missing_peer_is_one_line(tmp_path):
     assert_refused(skysift("bench", "--peer", tmp_path / "python"), "make bench")
+
+
+@pytest.mark.parametrize(
+    ("part", "frames", "pattern"),
+    [
+        ("people", 90, r"confirms ([1-9]), and the scheduler \1 of those\n.* median 0\.\d\d s"),
+        ("memory", 270, r"\n +250 +[1-9]\d\d\n"),
+    ],
+)
+def test_each_part_gives_its_figures(part, frames, pattern):
+    done = skysift("bench", "--part", part, "--size", "360p", "--frames", frames, "--rounds", 1)
+    assert re.search(pattern, done.stdout), done.stdout + done.stderr
+
+
+def test_a_person_on_ground_said_to_be_empty_is_a_false_track(tmp_path, ground):
+    photo = ground[:400, :640].copy()
+    add_person(photo, 300, 200)
+    cv2.imwrite(str(tmp_path / "a.png"), photo)
+    done = skysift("bench", "--part", "false-tracks", "--terrain", tmp_path, "--size", "360p", "--rounds", 1)
+    assert done.stdout.startswith("1 false tracks in 0.3 megapixels"), done.stderr
+
+
+def test_a_clip_is_scored_against_its_one_person(clip, tmp_path):
+    (tmp_path / "a.mp4").symlink_to(clip[0])
+    rows = [(t.frame + 1, 1, *p.bbox) for t in clip[1] for p in t.people if p.id == 1]
+    (tmp_path / "a.txt").write_text("\ufeff" + "".join(",".join(map(str, row)) + ",1\r\n" for row in rows) + "\r\n")
+    done = skysift("bench", "--part", "clips", "--clips", tmp_path)
+    _, _, held, one_id, switches, tracks = done.stdout.splitlines()[1].split()
+    assert 0.7 < float(held) < 1 and (one_id, switches, tracks) == (held, "0", "3")
+    (tmp_path / "a.txt").write_text("1,1,5,5\n")
+    assert "a.txt, line 1" in skysift("bench", "--part", "clips", "--clips", tmp_path).stderr

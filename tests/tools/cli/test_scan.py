@@ -52,3 +52,9 @@ def test_bad_arguments_are_one_line(card, clip, tmp_path):
     assert_refused(skysift("scan", clip[0]), "skysift run")
     assert_refused(skysift("scan", photo, "--min-score", "50"), "--min-score")
     assert_refused(skysift("scan", tmp_path, "--json", photo), "overwrite")
+
+
+def test_classes_choose_what_is_reported(card, tmp_path):
+    for classes, count in (("Person, vehicle", 2), ("car,bus", 0)):
+        assert len(json.loads(skysift("scan", tmp_path, "--json", "-", "--classes", classes).stdout)) == count
+    assert_refused(skysift("scan", tmp_path, "--classes", "person,dog"), "two-wheeler", "dog")

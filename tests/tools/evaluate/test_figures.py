@@ -12,7 +12,7 @@ NONE = np.empty((0, 4))
 def verdict(people, found, scores, dont_care=NONE):
     people, found = np.reshape(people, (-1, 4)).astype(float), np.reshape(found, (-1, 4)).astype(float)
     matches = (match(found, people, dont_care, least) for least in (TIGHT_IOU, LOOSE_IOU))
-    return Verdict(None, 6.0, people, found, np.array(scores), *matches)
+    return Verdict(None, 6.0, people, found, np.array(scores), *matches, ["person"] * len(found))
 
 
 def coco(rows, images):

@@ -58,7 +58,7 @@ def false_tracks(setup: Setup) -> None:
                 frames = search_inline(VideoFile(video), detector)
                 tracks += len({track.id for frame in frames for track in frame.tracks})
                 pixels += photo.shape[0] * photo.shape[1]
-    print(f"{tracks} false tracks in {pixels / 1e6:.0f} megapixels of ground, each photo flown {setup.rounds} ways")
+    print(f"{tracks} false tracks in {pixels / 1e6:.1f} megapixels of ground, each photo flown {setup.rounds} ways")
     print(f"That is {25e6 * tracks / pixels:.1f} in 25 megapixels")
 
 

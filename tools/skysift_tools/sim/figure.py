@@ -54,7 +54,7 @@ def cloth_colour(rng: np.random.Generator, drab: float) -> np.ndarray:
     elif rng.random() < 0.25:
         hue, saturation, value = rng.uniform(0.5, 0.75), rng.uniform(0, 0.18), rng.uniform(0.8, 1.05)
     else:
-        hue = rng.choice([rng.random(), rng.normal(0.6, 0.05), rng.normal(0, 0.04)]) % 1
+        hue = float(rng.choice([rng.random(), rng.normal(0.6, 0.05), rng.normal(0, 0.04)])) % 1
         saturation, value = rng.uniform(0.3, 0.9), rng.uniform(0.4, 1)
     return np.array(colorsys.hsv_to_rgb(hue, saturation, value)[::-1]) * 255
 

@@ -82,13 +82,17 @@ class Crops:
     def _weigh(self) -> None:
         self._sources: list[tuple[list[Photo], np.ndarray | None]] = [
             # Between a fair share for each person and for each photo: a crowd is many near copies.
-            _balanced(self._corpus.labelled, lambda photo: len(photo.objects) ** 0.5),
+            _balanced(self._corpus.labelled, lambda photo: self._worth(photo).sum() ** 0.5),
             _balanced(self._corpus.labelled, lambda photo: photo.levels[0].size),
             _balanced(self._corpus.terrain, lambda _: 1),
             (self._grounds, None),
         ]
         shares = np.array(self.SOURCE_SHARES) * [bool(photos) for photos, _ in self._sources]
         self._shares = shares / shares.sum()
+
+    def _worth(self, photo: Photo) -> np.ndarray:
+        """How often each of its objects should come."""
+        return np.ones(len(photo.objects))
 
     def draw(self) -> Crop:
         rng = self._rng
@@ -139,7 +143,7 @@ class Crops:
         rng = self._rng
         sizes = photo.objects[:, 2:].max(1)
         # Larger people show more, and can be used at every size.
-        weights = np.clip(sizes, 1, 45)
+        weights = np.clip(sizes, 1, 45) * self._worth(photo)
         index = rng.choice(len(sizes), p=weights / weights.sum())
         scale = min(log_uniform(rng, *self.REAL_PX) / max(sizes[index], 1), rng.uniform(*self.MOST_ENLARGED))
         centre = (

@@ -23,7 +23,8 @@ class Job:
     out: Path
     kind: Kind
     start: Start
-    corpus: Corpus
+    # Reading takes long, so it waits until all else is known to be right. It gives the same one each time.
+    corpus: Callable[[], Corpus]
     seed: int
     # Takes each step's number and loss, and how many steps there are.
     show: Callable[[Iterator[tuple[int, float]], int], None]
@@ -44,17 +45,17 @@ class Job:
         checkpoint = self.scout_file.with_suffix(".pt")
         self._fit(checkpoint, steps, fit_scout, self.start.scout(self.kind), teacher)
         log.info("quantising")
-        ship_scout(trained(self.start.scout(self.kind), checkpoint), self.corpus, self.scout_file)
+        ship_scout(trained(self.start.scout(self.kind), checkpoint), self.corpus(), self.scout_file)
 
     def verifier(self, steps: int) -> None:
         checkpoint = self.out / "verifier.pt"
         self._fit(checkpoint, steps, fit_verifier, self.scout_file, self.kind)
         log.info("quantising")
-        ship_verifier(trained(Verifier(), checkpoint), self.corpus, self.scout_file, self.kind)
+        ship_verifier(trained(Verifier(), checkpoint), self.corpus(), self.scout_file, self.kind)
 
     def _fit(
         self, checkpoint: Path, steps: int, fit: Callable[..., Iterator[tuple[int, float]]], *more: object
     ) -> None:
         loop = Loop(checkpoint, steps, f"--from {self.start.name}" + " --thermal" * (self.kind == "thermal"))
         if loop.done < steps:
-            self.show(fit(loop, self.start, self.corpus, self.seed, *more), steps)
+            self.show(fit(loop, self.start, self.corpus(), self.seed, *more), steps)

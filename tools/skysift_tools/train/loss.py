@@ -21,9 +21,9 @@ GIANT_CORE = 0.4
 FULL_SCORE_IOU = 0.7
 # Beyond this many in a crop, each counts for less. A town's crowds would drown out the lone figures.
 CROWD = 4
-BOX_WEIGHT, TYPE_WEIGHT, TEACHER_WEIGHT = 1.5, 0.4, 1.0
+BOX_WEIGHT, TYPE_WEIGHT, TEACHER_WEIGHT = 1.5, 0.6, 1.0
 # Each type of vehicle counts by this power of its share of the batch, or all would be called cars.
-TYPE_BALANCE = -0.35
+TYPE_BALANCE = -0.5
 
 
 class Targets(NamedTuple):

@@ -7,11 +7,14 @@ import numpy as np
 
 from skysift_tools.train.augment import blotches
 from skysift_tools.train.crops import Crop, Crops
+from skysift_tools.train.photos import Photo
 
 # The labelled vehicles are all in towns, and a missing person's is not. So this share is moved onto wild ground.
 WILD_SHARE = 0.35
 # A rim of its own road stays round each vehicle. Patches of empty road stay too, so that the rim is no clue.
 RIM_PX = 3
+# Cars are most of the labels, so crops are cut round the other types more often.
+TYPE_WORTH = np.array([1, 5, 10, 20, 2])
 
 
 class VehicleCrops(Crops):
@@ -20,6 +23,9 @@ class VehicleCrops(Crops):
     GROUND_SCALES = (0.25, 1.3)
     # A box says nothing of how its vehicle lies in it, so it cannot be turned by any angle and stay tight.
     UPRIGHT_SHARE, QUARTER_TURN_SHARE = 0.65, 0.35
+
+    def _worth(self, photo: Photo) -> np.ndarray:
+        return TYPE_WORTH[list(photo.types)]
 
     def _furnish(self, crop: Crop, source: int) -> Crop:
         rng = self._rng

@@ -1,6 +1,7 @@
 """`skysift model prune`."""
 
 import shutil
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -48,7 +49,7 @@ def prune(
     held_out = [each for folder in labelled for each in split(folder, read_labelled(folder, *wanted))[1]]
     if not any(each.objects for each in held_out):
         raise InputError("the held-out pictures have nothing to find, so the points cannot be compared")
-    corpus = read_corpus(labelled, terrain, cutouts, *wanted)
+    corpus = cache(lambda: read_corpus(labelled, terrain, cutouts, *wanted))
 
     # The whole scout is fine-tuned too, or the others would have had more training.
     starts = {"none": start} | {

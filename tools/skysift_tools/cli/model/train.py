@@ -1,5 +1,6 @@
 """`skysift model train`."""
 
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -46,7 +47,7 @@ def train(
     asked: Kind | None = "vehicles" if vehicles else "thermal" if thermal else None
     start = Start.named(name or asked or "person", teacher)
     kind = asked or start.kind or "person"
-    corpus = read_corpus(labelled, terrain, cutouts, person or (), kind == "vehicles")
+    corpus = cache(lambda: read_corpus(labelled, terrain, cutouts, person or (), kind == "vehicles"))
     make_folder(out)
 
     job = Job(out, kind, start, corpus, seed, show_steps)
