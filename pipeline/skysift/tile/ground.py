@@ -39,9 +39,15 @@ class Ground:
         self.leaves_in_s = np.minimum(*(room / np.maximum(abs(velocity), 1e-3)).T)
         return left
 
-    def abandoned(self, after_s: float) -> tuple[int, int]:
-        """What `move` would return if all were to leave. Only those that have waited `after_s` count as missed."""
-        return int(self.in_view.sum()), int((self.in_view & (self._glimpsed == 0) & (self.waited_s > after_s)).sum())
+    def forget(self, step_s: float, patience_s: float) -> tuple[int, int]:
+        """All is new ground. The waits stand, so that under a budget each part of the frame still gets its turn.
+
+        Returns as `move` does. Only the patches that had waited past `patience_s` count as never in a tile.
+        """
+        self.move(np.eye(3), step_s)
+        missed = self.in_view & (self._glimpsed == 0) & (self.waited_s > patience_s + step_s)
+        self.looks[:] = self._glimpsed[:] = 0
+        return int(self.in_view.sum()), int(missed.sum())
 
     def look(self, tiles: list[Tile]) -> None:
         whole = self.held_by(tiles) & self.in_view

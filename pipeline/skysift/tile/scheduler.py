@@ -26,7 +26,7 @@ PASSING_SHARE = 0.15
 LEAST_LOOKS = 3
 # A tile that must be searched is placed to take in patches that have waited this share of their time.
 NEARLY_DUE = 0.5
-# Under a budget, the latest go first, up to this many times their wait.
+# Under a budget the latest go first. Past this, only the wait counts, or what is about to leave would take it all.
 MOST_LATENESS = 8
 # A tile round a person has this much ground on each side, and one of these sides.
 FOCUS_MARGIN_PX, FOCUS_SIDES_PX = 24, (96, 128, 160, 224)
@@ -66,7 +66,7 @@ class Scheduler:
         """`motion` is the homography from the last frame, None if unknown. `budget_px` is for each frame on average."""
         step_s = max(time_s - self._past[-1][0], 1e-3) if self._past else 0
         if motion is None or size != self._size:
-            left = self._new_scene(size, time_s)
+            left = self._new_scene(size, time_s, step_s)
         else:
             left, *_ = (ground.move(_at_level(motion, shrink), step_s) for shrink, ground in self._grounds.items())
             middle = np.divide([[size]], 2)
@@ -81,13 +81,11 @@ class Scheduler:
                 ground.look(level)
         return Looks(tiles, left)
 
-    def _new_scene(self, size: tuple[int, int], time_s: float) -> tuple[int, int]:
-        left = self._grounds[1].abandoned(NEW_WAIT_S) if self._grounds else (0, 0)
+    def _new_scene(self, size: tuple[int, int], time_s: float, step_s: float) -> tuple[int, int]:
+        left, *_ = [ground.forget(step_s, HOVER_WAIT_S) for ground in self._grounds.values()] or [(0, 0)]
         if size != self._size:
             self._size, self._covers = size, {shrink: Cover(size, shrink) for shrink in SHRINKS}
-        self._grounds = {shrink: Ground(level_size(size, shrink)) for shrink in SHRINKS}
-        for ground in self._grounds.values():
-            ground.waited_s[:] = HOVER_WAIT_S
+            self._grounds = {shrink: Ground(level_size(size, shrink)) for shrink in SHRINKS}
         self._scene_began_s, self._travel_px = time_s, np.zeros(2)
         return left
 
@@ -121,7 +119,8 @@ class Scheduler:
         if (among & (lateness >= 1)).any():
             among = np.flatnonzero(among & ~ground.held_by([tile for tile in chosen if tile.shrink == shrink]))
             late = lateness[among]
-            yield from self._covers[shrink].tiles(ground.places[among], late.clip(NEARLY_DUE, MOST_LATENESS), late >= 1)
+            worth = late.clip(NEARLY_DUE, MOST_LATENESS) * (1 + ground.waited_s[among])
+            yield from self._covers[shrink].tiles(ground.places[among], worth, late >= 1)
 
     def _round(self, wanted: list[Wanted], since_s: float, chosen: list[Tile]) -> Iterator[Tile]:
         """A tile for each that is in the frame by now, unless one that is `chosen` holds it."""

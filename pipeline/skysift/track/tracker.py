@@ -10,21 +10,15 @@ from skysift.config import CATEGORIES, LIKELY_SCORE
 from skysift.levels import in_tiles, level_for
 from skysift.messages import Detection, Focus, Tile, Track, Wanted
 from skysift.track.assign import DETECTION_ERROR, STARTING_SCORE, match, returned
+from skysift.track.evidence import FRESH_LOOK_S, convincing, weigh
 from skysift.track.follow import follow, remember, whose_turn
 from skysift.track.likeness import learn, likenesses
 from skysift.track.targets import TARGET, boxes_of, correct, lengths, new_targets, predict
 
-# A look adds to the evidence what its score is above this, and a miss takes away. It is above LIKELY_SCORE, because
-# a stone is looked at dozens of times, from every side, and needs only one lucky run.
-SURE_SCORE = 0.55
-CONFIRMING_EVIDENCE, CONFIRMING_LOOKS = 0.6, 3
-MISS_EVIDENCE = -0.2
-# Looks closer together than this see nearly the same picture, so they count for less.
-FRESH_LOOK_S = 0.1
 # How far a sure detection pulls the box's sides.
 SIDES_GAIN = 0.6
-# The score is a mean over about this long, and the likeness over this.
-SCORE_MEMORY_S, LIKENESS_MEMORY_S = 0.4, 1.5
+# A likeness is a mean over about this long.
+LIKENESS_MEMORY_S = 1.5
 
 # For how long looks may miss a target before it is: dropped, if unconfirmed; or no longer shown on its speed alone.
 TENTATIVE_S, COASTING_S = 0.35, 0.35
@@ -133,30 +127,13 @@ class Tracker:
             self._targets = targets = np.concatenate([targets, new_targets(found[starting], time_s, DETECTION_ERROR)])
 
         targets["detections"][rows] += 1
-        # A young target has no past to average over.
-        youth = 1 / targets["detections"]
         since_s = np.minimum(time_s - targets["detected_s"][rows], FRESH_LOOK_S)
-        learn(
-            targets["likeness"],
-            rows,
-            likeness[columns],
-            np.maximum(since_s / LIKENESS_MEMORY_S, youth[rows]) * ~muddled,
-        )
+        gains = np.maximum(since_s / LIKENESS_MEMORY_S, 1 / targets["detections"][rows])
+        learn(targets["likeness"], rows, likeness[columns], gains * ~muddled)
         targets["votes"][rows, categories[columns]] += scores[columns]
-        targets["detected_s"][rows], targets["last_seen"][rows], targets["held"][rows] = (
-            time_s,
-            targets["centre"][rows],
-            True,
-        )
-
-        score, evidence = np.zeros(len(targets)), np.full(len(targets), MISS_EVIDENCE)
-        score[rows], evidence[rows], looked[rows] = scores[columns], scores[columns] - SURE_SCORE, True
-        since_s = time_s - targets["looked_s"]
-        evidence *= looked * np.sqrt(np.minimum(since_s / FRESH_LOOK_S, 1))
-        targets["evidence"] = np.maximum(targets["evidence"] + evidence, 0)
-        gains = np.maximum(1 - SCORE_MEMORY_S / (since_s + SCORE_MEMORY_S), youth * (score > 0))
-        targets["score"] += looked * gains * (score - targets["score"])
-        targets["looked_s"][looked] = time_s
+        targets["last_seen"][rows] = targets["centre"][rows]
+        targets["detected_s"][rows], targets["held"][rows] = time_s, True
+        weigh(targets, looked, np.bincount(rows, scores[columns], len(targets)), time_s)
 
     def _confirm_and_forget(self) -> None:
         targets, time_s = self._targets, self._time_s
@@ -166,8 +143,7 @@ class Tracker:
         # A homography says nothing true of ground that is far outside the frame.
         kept &= (abs(targets["centre"] / self._size - 0.5) < 0.5 + MOST_OUTSIDE).all(1)
         kept &= lengths(targets) < 2 * max(self._size)
-        convincing = (targets["detections"] >= CONFIRMING_LOOKS) & (targets["evidence"] >= CONFIRMING_EVIDENCE)
-        if len(new := np.flatnonzero(convincing & ~confirmed)):
+        if len(new := np.flatnonzero(convincing(targets) & ~confirmed)):
             lost = np.flatnonzero(confirmed & (targets["detected_s"] < targets["began_s"][new].max()))
             back, former = returned(targets[new], targets[lost], time_s)
             targets["id"][new[back]], kept[lost[former]] = targets["id"][lost[former]], False

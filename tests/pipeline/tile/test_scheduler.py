@@ -120,6 +120,12 @@ def test_a_budget_gives_up_old_ground_then_tracks_then_new_ground_and_says_so():
     ]
 
 
+def test_over_water_a_small_budget_still_reaches_every_part_of_the_frame():
+    flight = fly(None, 30, 8, budget_px=25_000)
+    assert looks_at_people(flight, np.eye(3), 1)[1][120:].any(0).all()
+    assert any(looks.ground_left[1] for looks in flight)
+
+
 @given(st.integers(1, 2200), st.integers(1, 1200))
 @example(1025, 1025)
 @example(1, 1)

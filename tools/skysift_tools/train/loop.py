@@ -66,9 +66,7 @@ class Loop:
             for name, part in parts.items() if self._saved else ():
                 part.load_state_dict(self._saved[name])
         except RuntimeError as error:
-            raise InputError(
-                f"{self._checkpoint} is of another network: give another --out"
-            ) from error
+            raise InputError(f"{self._checkpoint} is of another network: give another --out") from error
 
         for step, loss in zip(range(self.done + 1, steps + 1), losses, strict=False):
             network.zero_grad()
