@@ -2,7 +2,5 @@
 
 from skysift_engines.networks import SCOUT, SHIPPED, SHIPPED_VEHICLES, VEHICLES, VERIFIER, verifier_beside
 
-MODELS = dict.fromkeys(SHIPPED.values(), SCOUT) | {
-    verifier_beside(SHIPPED["person"]): VERIFIER,
-    SHIPPED_VEHICLES: VEHICLES,
-}
+MODELS = dict.fromkeys(SHIPPED.values(), SCOUT) | dict.fromkeys(map(verifier_beside, SHIPPED.values()), VERIFIER)
+MODELS[SHIPPED_VEHICLES] = VEHICLES
