@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PEER := .venv-peer
 
-.PHONY: demo test lint bench install person-model thermal-model
+.PHONY: demo test lint bench install person-model thermal-model vehicle-model
 
 install: .venv/.installed
 
@@ -32,7 +32,17 @@ person-model: .venv/.installed-train runs/heridal
 	$(TRAIN) $(DAYLIGHT) --out runs/person --from runs/first/scout.onnx --steps 2500 --verifier-steps 2000 --seed 1
 
 thermal-model: .venv/.installed-train
-	$(TRAIN) $(DATA)/hit-uav --out runs/thermal --thermal --from person --steps 6000
+	$(TRAIN) $(DATA)/hit-uav --out runs/thermal --thermal --from person --steps 10500 --verifier-steps 1250
+
+vehicle-model: .venv/.installed-train runs/carless
+	$(BIN)/skysift model train $(DATA)/visdrone $(DATA)/hit-uav --terrain runs/carless --out runs/vehicles \
+		--vehicles --from person --steps 6000
+
+# The terrain, less four photos with cars in them.
+runs/carless:
+	mkdir -p $@
+	ln -s $(abspath $(DATA))/terrain/* $@
+	rm $@/brighton_DJI_003[24].jpg $@/lewis_img_4092.jpg $@/lewis_img_4132.jpg
 
 runs/heridal:
 	mkdir -p $@

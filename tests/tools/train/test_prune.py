@@ -15,7 +15,7 @@ from skysift_tools.train.start import Start  # noqa: E402
 def test_removing_dead_filters_changes_nothing(criterion):
     torch.manual_seed(0)
     layers = []
-    for module in Scout("person").modules():
+    for module in Scout("person", (32, 32, 32, 96, 64, 64, 96, 32, 96, 64, 96, 64, 32)).modules():
         if isinstance(module, torch.nn.Conv2d):
             alive = torch.arange(module.out_channels) % 2 == 1
             layers.append(Layer(module.weight.data * 3 * alive[:, None, None, None], 0.1 * alive, False))

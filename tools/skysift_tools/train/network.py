@@ -13,8 +13,8 @@ MID_GREY, PIXEL_SPREAD = 128.0, 58.0
 TYPICAL_SIDE_PX = 20.0
 PRIOR_LOGIT = -4.6
 # The filters in each of a new scout's convolutions, in the order that they run: five of ImageNet's; one for detail;
-# the context's first; two for each residual block; the context's last; and the head. It is meant to be pruned.
-WIDTHS = (32, 32, 32, 96, 64, 96, 112, *(112, 112) * 3, 96, 64)
+# the context's first; two for each residual block; the context's last; and the head.
+WIDTHS = (32, 32, 32, 96, 64, 64, 80, *(80, 80) * 2, 64, 48)
 
 
 def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
