@@ -26,9 +26,9 @@ _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 def scout_cells(scout: Backend, pyramid: Pyramid, tiles: Sequence[Tile], floor: float) -> np.ndarray:
     """The CELLs that score `floor` or more, in the frame's pixels."""
-    cells, cell_px = _search(scout, pyramid, tiles, min(floor, HINT_SCORE))
-    # A thermal scout sees everything enlarged already.
-    if cell_px == CELL_PX and (closer := _closer_looks(cells, tiles)):
+    cells, daylight_people = _search(scout, pyramid, tiles, min(floor, HINT_SCORE))
+    # A thermal scout sees everything enlarged already, and vehicles gain only false alarms.
+    if daylight_people and (closer := _closer_looks(cells, tiles)):
         enlarged = _search(scout, pyramid, closer, floor)[0]
         cells = np.concatenate([cells, enlarged[~enlarged["cut"]]])
     return cells[cells["score"] >= floor]
@@ -52,8 +52,8 @@ def _closer_looks(cells: np.ndarray, tiles: Sequence[Tile]) -> list[Tile]:
     return closer
 
 
-def _search(scout: Backend, pyramid: Pyramid, tiles: Sequence[Tile], floor: float) -> tuple[np.ndarray, int]:
-    """The cells from `floor`, and a cell's side."""
+def _search(scout: Backend, pyramid: Pyramid, tiles: Sequence[Tile], floor: float) -> tuple[np.ndarray, bool]:
+    """The cells from `floor`, and whether the scout is one for people in daylight."""
     maps = [each[0] for each in scout.run([pyramid.tile(tile)[None] for tile in tiles])]
     cell_px = tiles[0].width // maps[0].shape[2]
     places = [_scoring(each[0], floor) for each in maps]
@@ -72,7 +72,7 @@ def _search(scout: Backend, pyramid: Pyramid, tiles: Sequence[Tile], floor: floa
     cells["score"], cells["cut"] = values[:, 0], (near_seam | far_seam).any(1)
     cells["type"] = values[:, VALUES:].argmax(1) if values.shape[1] > VALUES else 0
     # What lies mostly in a tile's padding is not in the picture.
-    return cells[boxes.areas(cells["box"]) > boxes.areas(whole) / 3], cell_px
+    return cells[boxes.areas(cells["box"]) > boxes.areas(whole) / 3], (cell_px, values.shape[1]) == (CELL_PX, VALUES)
 
 
 def _scoring(scores: np.ndarray, floor: float) -> tuple[np.ndarray, ...]:
