@@ -31,7 +31,7 @@ CELL_PX, THERMAL_CELL_PX = 8, 4
 SIDE_STEP_PX = 16
 MIN_SIDE_PX, MAX_SIDE_PX = 32, 1024
 # Patches always go in batches of one size, so a back end prepares for one shape.
-PATCH_PX, PATCH_BATCH = 64, 4
+PATCH_PX, PATCH_BATCH = 64, 2
 
 Shape = tuple[int, ...]
 

@@ -19,8 +19,8 @@ import openvino as ov  # noqa: E402
 # Tiles run side by side, which scales better than threads within one. A 1080p frame has too few for more.
 MOST_STREAMS = 4
 # A network compiled for one shape is faster than the one for any shape, and gives the same cells.
-# Compiling takes as long as a few megapixels, so a shape must first have had this many.
-PIXELS_BEFORE_COMPILING = 4_000_000
+# Compiling pays for itself only over tens of megapixels, so a shape must first have had this many.
+PIXELS_BEFORE_COMPILING = 20_000_000
 # Each takes memory. A whole frame has one shape for each pyramid level, and the scheduler has a few of its own.
 MOST_SHAPES = 7
 

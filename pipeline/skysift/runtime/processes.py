@@ -20,8 +20,13 @@ STAGES = {"capture": "tile", "tile": "infer", "infer": "track", "track": SUPERVI
 
 # The current folder is taken off the path, so that a user's files cannot stand in for modules.
 _BOOT = "import sys; sys.path[:] = filter(None, sys.path); from skysift.runtime.stage import serve; serve(sys.argv[2])"
-# The stages already fill the cores. A BLAS thread pool in each would only cost memory.
-_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
+_ENVIRONMENT = {
+    # The stages already fill the cores. A BLAS thread pool in each would only cost memory.
+    "OPENBLAS_NUM_THREADS": "1",
+    # Otherwise glibc gives each frame's memory back to the kernel, and faults it in again for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+}
 
 
 @dataclass(frozen=True)
