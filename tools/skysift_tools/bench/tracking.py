@@ -1,6 +1,7 @@
 """How well ids are kept, on simulated flights and real clips, beside two trackers that get the same detections."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
@@ -73,7 +74,11 @@ def _target(path: Path) -> dict[int, np.ndarray]:
     """One person's box in each frame, from MOTChallenge text, whose frames count from 1."""
     target = {}
     for count, line in enumerate(read_text(path).splitlines(), 1):
-        if row := [number(cell, f"{path}, line {count}") for cell in line.split(",")[:6] if line.strip()]:
+        if row := [
+            number(cell.strip('"'), f"{path}, line {count}")
+            for cell in re.split("[,;\t]", line)[:6]
+            if line.strip(" ,;\t")
+        ]:
             if len(row) < 6 or not np.isfinite(row).all():
                 raise InputError(f"{path}, line {count}: a line starts with frame, id, x, y, w, h")
             target[int(row[0]) - 1] = np.array(row[2:])
