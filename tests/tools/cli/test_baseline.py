@@ -22,7 +22,7 @@ def test_every_rival_beats_chance_and_the_verifier_beats_them(tmp_path, monkeypa
     supply = crops.Crops(Corpus([], [], []), np.random.default_rng(0), 256)
     for number in range(300):
         crop, side = supply.draw(), "val" if number % 3 == 0 else "train"
-        rows = [f"Pedestrian 0 0 0 {x} {y} {x + w} {y + h} 0 0 0 0 0 0 0\n" for x, y, w, h in crop.people]
+        rows = [f"Pedestrian 0 0 0 {x} {y} {x + w} {y + h} 0 0 0 0 0 0 0\n" for x, y, w, h in crop.objects]
         write(tmp_path, {f"{side}/{number}.txt": "".join(rows)})
         cv2.imwrite(str(tmp_path / side / f"{number}.png"), crop.pixels)
     done = skysift("model", "baseline", tmp_path, "--codes", "random")
