@@ -18,12 +18,22 @@ def level_for(lengths: np.ndarray) -> np.ndarray:
     return np.take(SHRINKS, np.searchsorted(np.multiply(SHRINKS[:-1], LONGEST_PX), lengths))
 
 
-def in_tiles(boxes: np.ndarray, tiles: Sequence[Tile], size: tuple[int, int], shrinks: np.ndarray | None) -> np.ndarray:
-    """Whether each box is clear of the seams in some tile, of its own shrink if `shrinks` are given."""
-    rows = np.array([(tile.shrink, tile.x, tile.y, tile.width, tile.height) for tile in tiles]).reshape(-1, 5)
-    shrink, low, high = rows[:, :1], rows[:, 1:3], rows[:, 1:3] + rows[:, 3:]
+def tile_rows(tiles: Sequence[Tile]) -> np.ndarray:
+    """Each tile's shrink, x, y, width and height."""
+    return np.array([(tile.shrink, tile.x, tile.y, tile.width, tile.height) for tile in tiles]).reshape(-1, 5)
+
+
+def clear_of_seams(boxes: np.ndarray, tiles: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """`tiles` are as `tile_rows` gives them. The frame's edge is no seam. Pass `boxes[:, None]` for every pair."""
+    shrink, low, high = tiles[:, :1], tiles[:, 1:3], tiles[:, 1:3] + tiles[:, 3:]
     left, top = np.where(low > 0, (low + SEAM_PX) * shrink, -np.inf).T
     right, bottom = np.where(high * shrink < size, (high - SEAM_PX) * shrink, np.inf).T
-    x, y, w, h = boxes.T[..., None]
-    inside = (x >= left) & (y >= top) & (x + w <= right) & (y + h <= bottom)
-    return np.asarray((inside if shrinks is None else inside & (shrinks[:, None] == shrink.T)).any(1))
+    x, y, w, h = np.moveaxis(boxes, -1, 0)
+    return np.asarray((x >= left) & (y >= top) & (x + w <= right) & (y + h <= bottom))
+
+
+def in_tiles(boxes: np.ndarray, tiles: Sequence[Tile], size: tuple[int, int], shrinks: np.ndarray | None) -> np.ndarray:
+    """Whether each box is clear of the seams in some tile, of its own shrink if `shrinks` are given."""
+    rows = tile_rows(tiles)
+    inside = clear_of_seams(boxes[:, None], rows, size)
+    return np.asarray((inside if shrinks is None else inside & (shrinks[:, None] == rows[:, 0])).any(1))

@@ -8,7 +8,7 @@ import numpy as np
 from skysift import boxes
 from skysift.config import FAINT_SCORE
 from skysift.infer.pyramid import Pyramid
-from skysift.levels import SEAM_PX
+from skysift.levels import clear_of_seams, tile_rows
 from skysift.messages import Tile
 from skysift_engines.backend import Backend
 from skysift_engines.networks import CELL_PX, VALUES
@@ -58,18 +58,16 @@ def _search(scout: Backend, pyramid: Pyramid, tiles: Sequence[Tile], floor: floa
     cell_px = tiles[0].width // maps[0].shape[2]
     places = [_scoring(each[0], floor) for each in maps]
     values = np.hstack([each[:, rows, columns] for each, (rows, columns) in zip(maps, places, strict=True)]).T
-    whose = np.repeat([(t.shrink, t.x, t.y, t.width, t.height) for t in tiles], [len(rows) for rows, _ in places], 0)
-    shrink, corner, sides = whose[:, :1], whose[:, 1:3], whose[:, 3:]
+    whose = tile_rows(tiles).repeat([len(rows) for rows, _ in places], 0)
+    shrink, corner = whose[:, :1], whose[:, 1:3]
 
     lengths = values[:, 3:VALUES]
     low = (np.hstack(places).T[:, ::-1] + 0.5) * cell_px + values[:, 1:3] - lengths / 2
-    near_seam = (low < SEAM_PX) & (corner > 0)
-    far_seam = (low + lengths > sides - SEAM_PX) & ((corner + sides) * shrink < pyramid.size)
     whole = np.hstack([low + corner, lengths]) * shrink
 
     cells = np.empty(len(values), CELL)
     cells["box"] = boxes.clipped(whole, pyramid.size)
-    cells["score"], cells["cut"] = values[:, 0], (near_seam | far_seam).any(1)
+    cells["score"], cells["cut"] = values[:, 0], ~clear_of_seams(whole, whose, pyramid.size)
     cells["type"] = values[:, VALUES:].argmax(1) if values.shape[1] > VALUES else 0
     # What lies mostly in a tile's padding is not in the picture.
     return cells[boxes.areas(cells["box"]) > boxes.areas(whole) / 3], (cell_px, values.shape[1]) == (CELL_PX, VALUES)

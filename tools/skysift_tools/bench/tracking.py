@@ -74,14 +74,13 @@ def _target(path: Path) -> dict[int, np.ndarray]:
     """One person's box in each frame, from MOTChallenge text, whose frames count from 1."""
     target = {}
     for count, line in enumerate(read_text(path).splitlines(), 1):
-        if row := [
-            number(cell.strip('"'), f"{path}, line {count}")
-            for cell in re.split("[,;\t]", line)[:6]
-            if line.strip(" ,;\t")
-        ]:
-            if len(row) < 6 or not np.isfinite(row).all():
-                raise InputError(f"{path}, line {count}: a line starts with frame, id, x, y, w, h")
-            target[int(row[0]) - 1] = np.array(row[2:])
+        if not line.strip(" ,;\t"):
+            continue
+        where = f"{path}, line {count}"
+        row = [number(cell.strip('"'), where) for cell in re.split("[,;\t]", line)[:6]]
+        if len(row) < 6 or not np.isfinite(row).all():
+            raise InputError(f"{where}: a line starts with frame, id, x, y, w, h")
+        target[int(row[0]) - 1] = np.array(row[2:])
     if not target:
         raise InputError(f"{path}: the file holds no boxes")
     return target

@@ -62,11 +62,12 @@ class Loop:
         average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
         optimiser = optimiser_for(network)
         parts: dict[str, Any] = {"network": network, "average": average, "optimiser": optimiser}
-        try:
-            for name, part in parts.items() if self._saved else ():
-                part.load_state_dict(self._saved[name])
-        except RuntimeError as error:
-            raise InputError(f"{self._checkpoint} is of another network: give another --out") from error
+        if self._saved:
+            try:
+                for name, part in parts.items():
+                    part.load_state_dict(self._saved[name])
+            except RuntimeError as error:
+                raise InputError(f"{self._checkpoint} is of another network: give another --out") from error
 
         for step, loss in zip(range(self.done + 1, steps + 1), losses, strict=False):
             network.zero_grad()
